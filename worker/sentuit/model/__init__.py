@@ -1,0 +1,1 @@
+"""Text in, scores out: the tokenizer, the bundle, the variant detector and ONNX Runtime."""

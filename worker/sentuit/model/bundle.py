@@ -1,0 +1,99 @@
+"""A bundle: the folder that holds a model, and the manifest that vouches for it."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from sentuit.errors import SentuitError
+from sentuit.model import tokenizer
+from sentuit.polarity import POLARITIES
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+GRAPH = "model.onnx"
+VOCABULARY = "vocabulary.txt"
+PRETRAINED_TOKENIZER = "tokenizer.json"
+VARIANT_DETECTOR = "variants.npz"
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    name: str
+    labels: tuple[str, ...] = POLARITIES
+    tokenizer_version: int = tokenizer.VERSION
+    encoding: Literal["vocabulary", "pretrained"] = "vocabulary"
+    window: int = Field(gt=2, description="The most tokens that the graph reads at once.")
+    adapted_variants: tuple[str, ...] = Field(
+        (), description="The graph's variant input: 0 is pooled, 1 the first of these, and so on."
+    )
+    checksums: dict[str, str] = {}
+    recipe: dict[str, Any] = {}
+    scores: dict[str, Any] = {}
+
+    @property
+    def model_id(self) -> str:
+        digest = hashlib.sha256(json.dumps(self.checksums, sort_keys=True).encode())
+        return f"{self.name}-{digest.hexdigest()[:8]}"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+
+def open_bundle(folder: Path | None = None) -> Bundle:
+    """The bundle in `folder`, or the shipped one, once all that it declares has been checked."""
+    folder = folder or _shipped_folder()
+    manifest = _read_manifest(folder)
+    if manifest.tokenizer_version != tokenizer.VERSION:
+        raise SentuitError(
+            f"bundle {folder} was trained with tokenizer version {manifest.tokenizer_version}, and "
+            f"this sentuit has {tokenizer.VERSION}: train it again or use the matching release"
+        )
+    if manifest.labels != POLARITIES:
+        raise SentuitError(f"bundle {folder} has the labels {manifest.labels}, not {POLARITIES}")
+    words = VOCABULARY if manifest.encoding == "vocabulary" else PRETRAINED_TOKENIZER
+    for name in sorted({GRAPH, VARIANT_DETECTOR, words, *manifest.checksums}):
+        if not (folder / name).is_file():
+            raise SentuitError(f"bundle {folder} lacks {name}: copy the whole folder again")
+        if checksum(folder / name) != manifest.checksums.get(name):
+            raise SentuitError(
+                f"bundle {folder}: {name} has the wrong checksum: copy the whole folder again"
+            )
+    return Bundle(folder, manifest)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _shipped_folder() -> Path:
+    in_wheel = Path(__file__).with_name("default")
+    return in_wheel if in_wheel.is_dir() else Path(__file__).parents[3] / "onnx_models/default"
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    try:
+        fields = json.loads((folder / MANIFEST).read_bytes())
+        version = fields["format_version"]
+        if version != FORMAT_VERSION:
+            raise SentuitError(
+                f"bundle {folder} has format version {version}, and this sentuit reads "
+                f"{FORMAT_VERSION}: use the release that wrote it, or a later one"
+            )
+        return Manifest.model_validate(fields)
+    except OSError as error:
+        raise SentuitError(
+            f"{folder} is not a bundle ({MANIFEST}: {error.strerror}): name a folder that "
+            "`sentuit train` wrote, or unset SENTUIT_MODEL"
+        ) from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise SentuitError(
+            f"bundle {folder}: {MANIFEST} is damaged: copy the whole folder again"
+        ) from error

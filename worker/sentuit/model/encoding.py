@@ -1,0 +1,56 @@
+"""A tweet as windows of ids: one window, or several of even length for a long text."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from sentuit.errors import SentuitError
+from sentuit.model.bundle import PRETRAINED_TOKENIZER, VOCABULARY, Bundle
+from sentuit.model.tokenizer import unescape
+from sentuit.model.vocabulary import Vocabulary
+
+Windows = list[list[int]]
+Encoder = Callable[[str, Sequence[str]], Windows]
+"""Takes a text and its tweet tokens, and uses whichever its model was trained on."""
+
+_MENTIONS = re.compile(r"(?:(?<!\w)@\w+\s*)+")
+_LINKS = re.compile(r"(?:https?://\S+\s*)+")
+
+
+def encoder_of(bundle: Bundle) -> Encoder:
+    window = bundle.manifest.window
+    if bundle.manifest.encoding == "pretrained":
+        return _pretrained_encoder(bundle.folder / PRETRAINED_TOKENIZER, window)
+    vocabulary = Vocabulary.read(bundle.folder / VOCABULARY)
+    return lambda _text, tokens: even_windows(vocabulary.encode(tokens), window)
+
+
+def even_windows(ids: list[int], window: int) -> Windows:
+    if len(ids) <= window:
+        return [ids]
+    size = math.ceil(len(ids) / math.ceil(len(ids) / window))
+    return [ids[start : start + size] for start in range(0, len(ids), size)]
+
+
+def masked(text: str) -> str:
+    """What a pretrained encoder reads: who is mentioned and what is linked carry no sentiment."""
+    return _LINKS.sub("http ", _MENTIONS.sub("@ ", unescape(text))).strip()
+
+
+def _pretrained_encoder(path: Path, window: int) -> Encoder:
+    try:
+        from tokenizers import Tokenizer
+    except ImportError as error:
+        raise SentuitError(
+            "this bundle needs the `large` extra: run `pip install '.[large]'` in the checkout"
+        ) from error
+    pretrained = Tokenizer.from_file(str(path))
+    pretrained.no_padding()
+    pretrained.enable_truncation(window)
+
+    def encode(text: str, _tokens: Sequence[str]) -> Windows:
+        first = pretrained.encode(masked(text) or ".")
+        return [part.ids for part in (first, *first.overflowing)]
+
+    return encode

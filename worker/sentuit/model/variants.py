@@ -1,0 +1,104 @@
+"""The variant detector: each word and pair of words adds its evidence for each country."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import chain, repeat
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sentuit.errors import SentuitError
+from sentuit.polarity import UNKNOWN_VARIANT
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the detector knows. Row 0 of both tables is zero: it stands for anything unlisted."""
+
+    countries: NDArray[np.str_]
+    words: NDArray[np.uint8]  # UTF-8, one a line; the first line is row 1
+    word_scores: NDArray[np.float16]
+    pairs: NDArray[np.int64]  # sorted; see `pair_keys`
+    pair_scores: NDArray[np.float16]
+    prior: NDArray[np.float32]
+    threshold: NDArray[np.float32]
+
+    @classmethod
+    def read(cls, path: Path) -> "Evidence":
+        with np.load(path, allow_pickle=False) as arrays:
+            return cls(**arrays)
+
+    def write(self, path: Path) -> None:
+        np.savez(path, **asdict(self))
+
+
+class Features:
+    """Finds the table rows of a batch's words and pairs, and sums them for each tweet."""
+
+    def __init__(self, words: Sequence[str], pairs: NDArray[np.int64]) -> None:
+        self._rows = dict(zip(words, range(1, len(words) + 1), strict=True))
+        self._pairs = pairs
+
+    def word_rows(self, tweets: Sequence[Sequence[str]]) -> NDArray[np.int64]:
+        """Each tweet's rows and then a 0, so that no pair spans two tweets."""
+        tokens = chain.from_iterable(chain.from_iterable(zip(tweets, repeat(("",)))))
+        return np.fromiter(map(self._rows.get, tokens, repeat(0)), np.int64)
+
+    def sums(
+        self,
+        tweets: Sequence[Sequence[str]],
+        word_scores: NDArray[np.float32],
+        pair_scores: NDArray[np.float32],
+    ) -> NDArray[np.float32]:
+        words = self.word_rows(tweets)
+        keys = pair_keys(words)
+        pairs = np.searchsorted(self._pairs, keys, side="right") - 1
+        pairs[self._pairs[pairs] != keys] = 0
+        sizes = np.fromiter(map(len, tweets), np.int64) + 1
+        scores = word_scores.take(words, axis=0) + pair_scores.take(pairs, axis=0)
+        totals = np.add.reduceat(scores, np.cumsum(sizes) - sizes)
+        # Words are not independent witnesses: summed as they are, long tweets seem too certain.
+        return np.asarray(totals / (sizes[:, None] + 8) ** 0.5, np.float32)
+
+
+def pair_keys(rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """One key for each word with the next; 0 where either is unlisted."""
+    following = np.roll(rows, -1)
+    return np.where((rows > 0) & (following > 0), rows << 32 | following, 0)
+
+
+class VariantDetector:
+    def __init__(
+        self, evidence: Evidence, allowed: Sequence[str] = (), threshold: float | None = None
+    ) -> None:
+        known: list[str] = evidence.countries.tolist()
+        if strangers := sorted(set(allowed) - set(known)):
+            raise SentuitError(
+                f"SENTUIT_VARIANTS names {', '.join(strangers)}, but the bundle detects only "
+                + ", ".join(known)
+            )
+        self.countries = [country for country in known if not allowed or country in allowed]
+        self.threshold = float(evidence.threshold) if threshold is None else threshold
+        columns = [known.index(country) for country in self.countries]
+        self._features = Features(evidence.words.tobytes().decode().split(), evidence.pairs)
+        self._word_scores = evidence.word_scores[:, columns].astype(np.float32, order="C")
+        self._pair_scores = evidence.pair_scores[:, columns].astype(np.float32, order="C")
+        self._prior = evidence.prior[columns]
+
+    def probabilities(self, tweets: Sequence[Sequence[str]]) -> NDArray[np.float32]:
+        logits = self._features.sums(tweets, self._word_scores, self._pair_scores) + self._prior
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+    def detect(self, tweets: Sequence[Sequence[str]]) -> list[tuple[str, float]]:
+        """For each tweet's tokens: a country or `unknown`, and the likeliest's probability."""
+        if not tweets:
+            return []
+        probabilities = self.probabilities(tweets)
+        best = probabilities.argmax(axis=1).tolist()
+        confidences = probabilities.max(axis=1).astype(float).round(4).tolist()
+        return [
+            (self.countries[index] if confidence >= self.threshold else UNKNOWN_VARIANT, confidence)
+            for index, confidence in zip(best, confidences, strict=True)
+        ]
