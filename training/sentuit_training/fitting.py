@@ -15,6 +15,9 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from sentuit.model.runtime import padded
+from sentuit.model.scoring import indices_of
+from sentuit.polarity import POLARITIES, Labelled
+from sentuit_training.workspace import whole_or_absent
 
 CHECKPOINT_SECONDS = 240
 
@@ -48,6 +51,18 @@ class Examples:
     ids: Sequence[Sequence[int]]
     targets: NDArray[np.float32]
     variants: NDArray[np.int64]
+
+    @classmethod
+    def pooled(cls, ids: Sequence[Sequence[int]], targets: NDArray[np.float32]) -> "Examples":
+        return cls(ids, targets, np.zeros(len(ids), np.int64))
+
+
+def truth_of(tweets: Sequence[Labelled]) -> NDArray[np.int64]:
+    return indices_of([tweet.label for tweet in tweets])
+
+
+def targets_of(tweets: Sequence[Labelled]) -> NDArray[np.float32]:
+    return np.eye(len(POLARITIES), dtype=np.float32)[truth_of(tweets)]
 
 
 def fit(
@@ -105,7 +120,7 @@ def predict(
     network.to(device()).eval()
     if variants is None:
         variants = np.zeros(len(ids), np.int64)
-    logits = np.empty((len(ids), 4), np.float32)
+    logits = np.empty((len(ids), len(POLARITIES)), np.float32)
     for rows in _chunks(np.argsort([len(row) for row in ids], kind="stable"), 64):
         logits[rows] = _forward(network, ids, variants, rows).cpu().numpy()
     return logits
@@ -168,9 +183,8 @@ def _save(
         "done": done,
         "random": torch.get_rng_state(),
     }
-    partial = path.with_suffix(".partial")
-    torch.save(state, partial)
-    partial.replace(path)
+    with whole_or_absent(path) as partial:
+        torch.save(state, partial)
 
 
 def _resume(path: Path | None, network: nn.Module, optimizer: torch.optim.AdamW) -> int:

@@ -11,6 +11,8 @@ from sentuit.errors import SentuitError
 from sentuit.model.encoding import masked
 from sentuit.model.runtime import PADDING
 from sentuit.polarity import POLARITIES
+from sentuit.tweets.labelled import polarity_of
+from sentuit_training.network import masked_mean
 
 WINDOW = 128
 
@@ -22,7 +24,13 @@ class Pretrained(nn.Module):
         super().__init__()
         self.tokenizer = from_hub(transformers.AutoTokenizer, name)
         self.model = from_hub(loader, name, attn_implementation="eager", dtype=torch.float32)
-        self.window = min(WINDOW, self.tokenizer.model_max_length)
+        if not hasattr(self.tokenizer, "backend_tokenizer"):
+            raise SentuitError(
+                f"{name} has no tokenizer.json, which the worker needs: choose another encoder"
+            )
+        # RoBERTa's positions start at 2.
+        positions = getattr(self.model.config, "max_position_embeddings", WINDOW + 2) - 2
+        self.window = min(WINDOW, self.tokenizer.model_max_length, positions)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         read = [masked(text) or "." for text in texts]
@@ -52,13 +60,38 @@ class PretrainedEncoder(Pretrained):
                 module.p = 0.0
 
     def pooled(self, ids: Tensor) -> Tensor:
-        present = (ids != PADDING).unsqueeze(-1)
-        states: Tensor = self.outputs(ids).last_hidden_state
-        return (states * present).sum(dim=1) / present.sum(dim=1)
+        return masked_mean(self.outputs(ids).last_hidden_state, ids != PADDING)
 
     def forward(self, ids: Tensor, _variant: Tensor) -> Tensor:
         logits: Tensor = self.head(self.pooled(ids))
         return logits
+
+
+class PretrainedClassifier(Pretrained):
+    """An existing sentiment classifier. Outputs that map to one of our classes are added up."""
+
+    def __init__(self, name: str, labels: Sequence[str] = ()) -> None:
+        """`labels` names its outputs in their order; by default its own names are read."""
+        config = from_hub(transformers.AutoConfig, name)
+        if not any("SequenceClassification" in kind for kind in config.architectures or ()):
+            raise SentuitError(
+                f"{name} is not a classifier: give files of labelled tweets to fine-tune it on"
+            )
+        own = [config.id2label[output] for output in range(config.num_labels)]
+        ours = [polarity_of(label) for label in labels or own]
+        if None in ours or len(ours) != len(own):
+            raise SentuitError(
+                f"{name} has the labels {', '.join(own)}: say which of N, NEU, NONE and P each is, "
+                "in that order, such as --labels N,NEU,P"
+            )
+        super().__init__(name, transformers.AutoModelForSequenceClassification)
+        self.mapping = dict(zip(own, ours, strict=True))
+        matches = [[float(label == polarity) for polarity in POLARITIES] for label in ours]
+        self.matches = nn.Buffer(torch.tensor(matches))
+
+    def forward(self, ids: Tensor, _variant: Tensor) -> Tensor:
+        chances: Tensor = self.outputs(ids).logits.softmax(dim=1) @ self.matches
+        return chances.clamp(min=1e-12).log()
 
 
 def from_hub(loader: Any, name: str, **options: Any) -> Any:

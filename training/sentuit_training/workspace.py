@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,3 +19,11 @@ class Workspace:
         described = json.dumps(to_jsonable_python(inputs), sort_keys=True)
         self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder / f"{step}-{hashlib.sha256(described.encode()).hexdigest()[:10]}{suffix}"
+
+
+@contextmanager
+def whole_or_absent(path: Path) -> Iterator[Path]:
+    """A path to write to, renamed to `path` on success: a killed run leaves no half a file."""
+    partial = path.with_name(f"partial-{path.name}")
+    yield partial
+    partial.replace(path)

@@ -1,0 +1,28 @@
+"""Sentiment labels and exact live counts for Spanish tweets."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sentuit.counts.queries import Counts
+    from sentuit.errors import SentuitError
+    from sentuit.labelling import Labeller
+    from sentuit.results import Result
+    from sentuit.tweets.post import Reject
+
+__all__ = ["Counts", "Labeller", "Reject", "Result", "SentuitError"]
+
+# Loaded on first use, so that each command imports only what it needs.
+_HOMES = {
+    "Counts": "counts.queries",
+    "Labeller": "labelling",
+    "Reject": "tweets.post",
+    "Result": "results",
+    "SentuitError": "errors",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(name)
+    return getattr(import_module(f"sentuit.{_HOMES[name]}"), name)

@@ -1,5 +1,6 @@
 """Every setting, read from `SENTUIT_…` environment variables."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
@@ -87,7 +88,8 @@ class Settings(ModelSettings):
     output_topic: Name = "tweets.labelled"
     reject_topic: Name = "tweets.rejected"
     group: Name = "sentuit"
-    session_timeout_ms: int = Field(15_000, ge=1000, le=600_000)
+    replication_factor: int | None = Field(None, ge=1, le=9)
+    session_timeout_ms: int = Field(15_000, ge=100, le=600_000)
     batch_size: int = Field(1000, ge=1, le=20_000)
     batch_wait_ms: int = Field(25, ge=0, le=2000)
 
@@ -100,7 +102,7 @@ class Settings(ModelSettings):
     minute_retention_hours: int = Field(48, ge=1, le=24 * 90)
     hour_retention_days: int = Field(90, ge=1, le=3650)
     day_retention_days: int = Field(1100, ge=1, le=36_500)
-    examples: int = Field(1000, ge=0, le=5000)
+    examples: int = Field(200, ge=0, le=5000)
 
     metrics_host: str = "127.0.0.1"
     metrics_port: int | None = Field(None, ge=0, le=65_535)
@@ -125,3 +127,14 @@ class Settings(ModelSettings):
         if self.redis_ca_file and not self.redis_url.get_secret_value().startswith("rediss:"):
             raise ValueError("SENTUIT_REDIS_CA_FILE needs a SENTUIT_REDIS_URL with rediss://")
         return self
+
+
+class DashboardSettings(Settings):
+    dashboard_host: str = "127.0.0.1"
+    dashboard_port: int = Field(
+        default_factory=lambda: os.environ.get("PORT") or 8050,
+        ge=0,
+        le=65_535,
+        validate_default=True,
+    )
+    dashboard_allowed_hosts: CommaList[Annotated[str, Lower]] = ()

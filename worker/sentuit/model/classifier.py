@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from sentuit.model.bundle import GRAPH, VARIANT_DETECTOR, open_bundle
 from sentuit.model.encoding import Windows, encoder_of
 from sentuit.model.runtime import open_runtime
+from sentuit.model.scoring import Scores, indices_of, score_by_variant
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.variants import Evidence, VariantDetector
+from sentuit.polarity import Labelled
 from sentuit.settings import ModelSettings
 
 
@@ -36,15 +38,9 @@ class Classifier:
         )
         self._adapted = {name: row for row, name in enumerate(self.manifest.adapted_variants, 1)}
 
-    def classify(
-        self,
-        texts: Sequence[str],
-        given: Sequence[str | None],
-        tokens: Sequence[Sequence[str]] | None = None,
-    ) -> Predictions:
-        """`given` holds each text's variant, or None to detect it. Pass `tokens` if at hand."""
-        if tokens is None:
-            tokens = [tokenize(text) for text in texts]
+    def classify(self, texts: Sequence[str], given: Sequence[str | None]) -> Predictions:
+        """`given` holds each text's variant, or None to detect it."""
+        tokens = [tokenize(text) for text in texts]
         unnamed = [words for words, variant in zip(tokens, given, strict=True) if variant is None]
         detected = iter(self.detector.detect(unnamed))
         variants: list[tuple[str, float | None]] = [
@@ -52,6 +48,15 @@ class Classifier:
         ]
         rows = np.array([self._adapted.get(variant, 0) for variant, _ in variants], np.int64)
         return Predictions(self._score(list(map(self.encode, texts, tokens)), rows), variants)
+
+    def evaluate(self, tweets: Sequence[Labelled]) -> dict[str, Scores]:
+        """The scores for each variant that the tweets name, and for all."""
+        scores = [
+            self.classify([tweet.text for tweet in some], [tweet.variant for tweet in some]).scores
+            for some in (tweets[start : start + 1000] for start in range(0, len(tweets), 1000))
+        ]
+        truth = indices_of([tweet.label for tweet in tweets])
+        return score_by_variant(truth, np.vstack(scores), [tweet.variant for tweet in tweets])
 
     def _score(self, texts: list[Windows], variants: NDArray[np.int64]) -> NDArray[np.float32]:
         windows = list(chain.from_iterable(texts))

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from sentuit.errors import SentuitError
 from sentuit.model.bundle import PRETRAINED_TOKENIZER, VOCABULARY, Bundle
 from sentuit.model.tokenizer import unescape
 from sentuit.model.vocabulary import Vocabulary
@@ -39,12 +38,8 @@ def masked(text: str) -> str:
 
 
 def _pretrained_encoder(path: Path, window: int) -> Encoder:
-    try:
-        from tokenizers import Tokenizer
-    except ImportError as error:
-        raise SentuitError(
-            "this bundle needs the `large` extra: run `pip install '.[large]'` in the checkout"
-        ) from error
+    from tokenizers import Tokenizer  # the `large` extra
+
     pretrained = Tokenizer.from_file(str(path))
     pretrained.no_padding()
     pretrained.enable_truncation(window)

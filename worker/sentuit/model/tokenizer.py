@@ -10,7 +10,7 @@ from functools import lru_cache
 
 VERSION = 1
 
-USER, URL, CAPITALS, LENGTHENED = "<user>", "<url>", "<caps>", "<long>"
+MARKERS = USER, URL, CAPITALS, LENGTHENED = "<user>", "<url>", "<caps>", "<long>"
 _SAID_ONCE = (USER, URL, CAPITALS)
 _LONGEST_CACHED_CHUNK = 40
 

@@ -1,0 +1,2 @@
+worker: sentuit run
+web: sentuit dashboard

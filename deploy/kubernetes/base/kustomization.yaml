@@ -1,0 +1,14 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [worker.yaml, scaling.yaml, dashboard.yaml]
+images:
+  - name: sentuit
+    newName: sentuit # where you pushed it
+    newTag: 0.1.0
+# Secrets are not in here. docs/operations.md shows how to create `sentuit-kafka` and `sentuit-redis`.
+configMapGenerator:
+  - name: sentuit
+    literals:
+      - SENTUIT_KAFKA_BOOTSTRAP=kafka:9093
+      - SENTUIT_KAFKA_SECURITY_PROTOCOL=SASL_SSL
+      - SENTUIT_KAFKA_SASL_MECHANISM=SCRAM-SHA-512

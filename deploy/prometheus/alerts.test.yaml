@@ -1,0 +1,34 @@
+rule_files: [alerts.yaml]
+tests:
+  - name: a healthy worker
+    interval: 1m
+    input_series:
+      - { series: 'sentuit_connected{job="s", instance="a", loop="label"}', values: 1x30 }
+      - { series: 'sentuit_connected{job="s", instance="a", loop="count"}', values: 1x30 }
+      - { series: 'sentuit_lag_offsets{job="s", instance="a", loop="label"}', values: 100x30 }
+      - { series: 'sentuit_counts_checked_timestamp_seconds{job="s", instance="a"}', values: 0+60x30 }
+      - { series: 'sentuit_results_total{job="s", instance="a"}', values: 0+1000x30 }
+      - { series: 'sentuit_rejects_total{job="s", instance="a", reason="bad_json"}', values: 0+10x30 }
+      - { series: 'sentuit_rejects_total{job="s", instance="a", reason="other_language"}', values: 0+500x30 }
+    promql_expr_test:
+      - { expr: ALERTS, eval_time: 25m, exp_samples: [] }
+
+  - name: a worker with every fault
+    interval: 1m
+    input_series:
+      - { series: 'sentuit_connected{job="s", instance="a", loop="label"}', values: 0x30 }
+      - { series: 'sentuit_connected{job="s", instance="a", loop="count"}', values: 0x30 }
+      - { series: 'sentuit_lag_offsets{job="s", instance="a", loop="label"}', values: 90000x30 }
+      - { series: 'sentuit_counts_checked_timestamp_seconds{job="s", instance="a"}', values: 0x30 }
+      - { series: 'sentuit_counts_incomplete{job="s", instance="a"}', values: 1x30 }
+      - { series: 'sentuit_results_total{job="s", instance="a"}', values: 0+1000x30 }
+      - { series: 'sentuit_rejects_total{job="s", instance="a", reason="bad_json"}', values: 0+100x30 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - { labels: '{alertname="SentuitLagging"}', value: 1 }
+          - { labels: '{alertname="SentuitLabellingStalled"}', value: 1 }
+          - { labels: '{alertname="SentuitCountsStalled"}', value: 1 }
+          - { labels: '{alertname="SentuitRejectRateHigh"}', value: 1 }
+          - { labels: '{alertname="SentuitDataLost"}', value: 1 }

@@ -1,0 +1,38 @@
+groups:
+  - name: sentuit
+    rules:
+      - alert: SentuitLagging
+        expr: sum by (job, loop) (sentuit_lag_offsets) > 50000
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "The {{ $labels.loop }} loop is far behind: add workers, and partitions if need be."
+
+      - alert: SentuitLabellingStalled
+        expr: max by (job) (sentuit_connected{loop="label"}) == 0 or absent(sentuit_connected{loop="label"})
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "No worker is labelling: read their logs, or run sentuit doctor."
+
+      - alert: SentuitCountsStalled
+        expr: time() - (sentuit_counts_checked_timestamp_seconds and on (job, instance) sentuit_connected{loop="count"}) > 120
+        for: 3m
+        labels: { severity: critical }
+        annotations:
+          summary: "Redis has taken nothing from this worker for minutes: run sentuit doctor."
+
+      - alert: SentuitRejectRateHigh
+        expr: |
+          sum by (job) (rate(sentuit_rejects_total{reason!="other_language"}[10m]))
+            > 0.05 * (sum by (job) (rate(sentuit_results_total[10m])) + sum by (job) (rate(sentuit_rejects_total[10m])))
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Over 5% of posts cannot be read: see sentuit tail --rejects."
+
+      - alert: SentuitDataLost
+        expr: sentuit_counts_incomplete == 1 or increase(sentuit_lost_input_offsets_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Records left a topic before they were read: raise its retention."

@@ -1,0 +1,54 @@
+"""Needs a GPU and onnxruntime-gpu: `make gpu`. GPU_TEST_MODEL names a bundle other than the shipped."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sentuit import Labeller
+from sentuit.model import runtime
+from sentuit.model.bundle import open_bundle
+from tests.support.samples import SPANISH
+
+pytestmark = pytest.mark.gpu
+FOLDER = Path(os.environ.get("GPU_TEST_MODEL") or open_bundle().folder)
+HEAVY = {
+    "Attention",
+    "MatMul",
+    "FusedMatMul",
+    "Gemm",
+    "LayerNormalization",
+    "SkipLayerNormalization",
+    "Softmax",
+}
+
+
+def test_cuda_agrees_with_the_cpu():
+    texts = [" ".join([tweet["text"]] * times) for tweet in SPANISH for times in (1, 3, 20)]
+    on_cpu, on_cuda = (
+        Labeller.load(FOLDER, device=device).label(texts) for device in ("cpu", "cuda")
+    )
+    for one, other in zip(on_cpu, on_cuda, strict=True):
+        assert one["polarity"] == other["polarity"]
+        assert one["scores"] == pytest.approx(other["scores"], abs=0.001)
+
+
+def test_no_heavy_node_falls_back_to_the_cpu(tmp_path):
+    options = runtime.ort.SessionOptions()
+    options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "profile")
+    cuda = runtime.CudaRuntime(
+        FOLDER / "model.onnx", options, open_bundle(FOLDER).manifest.window, 0
+    )
+    cuda.run([[5, 6, 7]], np.zeros(1, np.int64))
+    events = [
+        event.get("args", {})
+        for event in json.loads(Path(cuda.session.end_profiling()).read_text())
+    ]
+    providers = {
+        event["provider"]
+        for event in events
+        if event.get("op_name") in HEAVY and "provider" in event
+    }
+    assert providers == {runtime.CUDA}

@@ -1,0 +1,83 @@
+"""The choice of device, and the logic around CUDA with the CPU standing in for the provider."""
+
+import logging
+
+import numpy as np
+import pytest
+
+from sentuit import Labeller, SentuitError
+from sentuit.model import runtime
+from sentuit.model.bundle import open_bundle
+
+GRAPH = open_bundle().folder / "model.onnx"
+ROWS = [list(range(1, 2 + size % 90)) for size in range(200)]
+POOLED = np.zeros(len(ROWS), np.int64)
+
+
+@pytest.fixture
+def pretend_cuda(monkeypatch):
+    class Session(runtime.ort.InferenceSession):
+        shapes, most_rows, starts = set(), 64, True
+
+        def __init__(self, graph, options, providers):
+            super().__init__(graph, options, providers=[runtime.CPU])
+
+        def get_providers(self):
+            return [runtime.CUDA, runtime.CPU] if self.starts else [runtime.CPU]
+
+    real_padded = runtime.padded
+
+    def padded(rows, length=None):
+        if length:
+            if len(rows) > Session.most_rows:
+                raise RuntimeError("BFCArena: Failed to allocate memory for requested buffer")
+            Session.shapes.add((len(rows), length))
+        return real_padded(rows, length)
+
+    monkeypatch.setattr(runtime, "padded", padded)
+    monkeypatch.setattr(runtime.ort, "InferenceSession", Session)
+    monkeypatch.setattr(runtime.ort, "get_available_providers", lambda: [runtime.CUDA, runtime.CPU])
+    monkeypatch.setattr(runtime.ort, "preload_dlls", lambda: None)
+    return Session
+
+
+def test_cuda_uses_only_warmed_shapes_and_shrinks_when_out_of_memory(pretend_cuda):
+    expected = runtime.open_runtime(GRAPH, 96, "cpu", 1).run(ROWS, POOLED)
+    cuda = runtime.open_runtime(GRAPH, 96, "cuda:1", 1)
+    warmed = set(pretend_cuda.shapes)
+    assert (cuda.device, cuda.batch_sizes) == ("cuda:1", [8, 64])
+    np.testing.assert_allclose(cuda.run(ROWS, POOLED), expected, atol=1e-4)
+    assert pretend_cuda.shapes == warmed
+
+    pretend_cuda.most_rows = 20
+    np.testing.assert_allclose(cuda.run(ROWS, POOLED), expected, atol=1e-4)
+    assert cuda.batch_sizes == [8, 16]
+    pretend_cuda.most_rows = 0
+    with pytest.raises(SentuitError, match="no memory"):
+        cuda.run(ROWS, POOLED)
+
+
+def test_a_provider_that_silently_falls_back_is_an_error_for_cuda_and_a_log_line_for_auto(
+    pretend_cuda, caplog
+):
+    pretend_cuda.starts = False
+    with pytest.raises(SentuitError, match="CUDA did not start"):
+        runtime.open_runtime(GRAPH, 96, "cuda", 1)
+    with caplog.at_level(logging.INFO):
+        assert runtime.open_runtime(GRAPH, 96, "auto", 1).device == "cpu"
+    assert "CUDA did not start" in caplog.text
+
+
+def test_cuda_without_its_provider_says_what_to_install(monkeypatch):
+    monkeypatch.setattr(runtime.ort, "get_available_providers", lambda: [runtime.CPU])
+    with pytest.raises(SentuitError, match="onnxruntime-gpu"):
+        Labeller.load(device="cuda")
+
+
+@pytest.mark.parametrize(
+    ("quota", "cores"), [("150000 100000", 1), ("400000 100000", 4), ("max 100000", 16)]
+)
+def test_threads_follow_the_container_quota(tmp_path, monkeypatch, quota, cores):
+    monkeypatch.setattr(runtime.os, "sched_getaffinity", lambda _: range(16), raising=False)
+    (tmp_path / "cpu.max").write_text(quota)
+    assert runtime.usable_cores(tmp_path) == cores

@@ -1,0 +1,67 @@
+"""`python -m tests.support.faulty_worker STEP FAULT run …`: a real worker with one planted fault.
+
+The fault strikes right after STEP, the second time that the step has work to do.
+"""
+
+import os
+import signal
+import sys
+import threading
+import time
+
+from kafka import KafkaProducer
+from kafka.errors import KafkaTimeoutError
+
+from sentuit.cli.main import main
+from sentuit.counts.store import Store
+from sentuit.counts.tally import Tally
+from sentuit.labelling import Labeller
+from sentuit.stream import label_loop
+
+
+def always(*_):
+    return True
+
+
+STEPS = {
+    "read": (label_loop, "read_message", always),
+    "labelled": (Labeller, "outcomes", always),
+    "sent": (KafkaProducer, "flush", always),
+    "offsets-sent": (KafkaProducer, "send_offsets_to_transaction", always),
+    "committed": (KafkaProducer, "commit_transaction", always),
+    "tallied": (Tally, "add", always),
+    "applied": (Store, "apply", lambda _store, change: change.scopes),
+}
+
+
+def lose_answer():
+    raise KafkaTimeoutError("the answer was lost")
+
+
+FAULTS = {
+    "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "freeze": lambda: signal.pthread_kill(threading.get_ident(), signal.SIGSTOP),
+    "stall": lambda: time.sleep(9),
+    "hang": lambda: threading.Event().wait(),
+    "lose-answer": lose_answer,
+}
+
+
+def plant(owner, name, has_work, fault):
+    real, seen = getattr(owner, name), []
+
+    def step(*arguments, **options):
+        answer = real(*arguments, **options)
+        if has_work(*arguments) and len(seen) < 2:
+            seen.append(True)
+            if len(seen) == 2:
+                print("fault struck", file=sys.stderr, flush=True)
+                fault()
+        return answer
+
+    setattr(owner, name, step)
+
+
+if __name__ == "__main__":
+    plant(*STEPS[sys.argv[1]], FAULTS[sys.argv[2]])
+    main(sys.argv[3:])

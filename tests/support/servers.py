@@ -1,0 +1,151 @@
+"""Real Kafka and Redis servers for tests. A missing program fails the test: nothing is skipped."""
+
+import os
+import random
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import redis
+
+ROOT = Path(__file__).parents[2]
+REDIS_SERVER = os.environ.get("REDIS_SERVER", "redis-server")
+
+
+def until(condition, seconds=90, what=None):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what or condition}"
+        time.sleep(0.1)
+    return found
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def free_port():
+    """It and the next two are free. They lie below the ports that outgoing connections take."""
+    while True:
+        port = random.SystemRandom().randrange(11_000, 22_000, 3)
+        if not any(listening(port + extra) for extra in (0, 1, 2, 10_000)):
+            return port
+
+
+class LocalServices:
+    """What `deploy/services` runs."""
+
+    def __init__(self, folder):
+        self.folder, self.kafka_port = Path(folder), free_port()
+        self.redis_port = self.kafka_port + 2
+        self.bootstrap = f"127.0.0.1:{self.kafka_port}"
+        self.redis_url = f"redis://127.0.0.1:{self.redis_port}/0"
+
+    def run(self, *arguments):
+        ports = {"KAFKA_PORT": str(self.kafka_port), "REDIS_PORT": str(self.redis_port)}
+        environment = os.environ | ports | {"SERVICES_DIR": str(self.folder)}
+        subprocess.run([ROOT / "deploy/services", *arguments], env=environment, check=True)
+
+    def pid(self, name):
+        return int((self.folder / f"{name}.pid").read_text())
+
+    def kill(self, name):
+        os.kill(self.pid(name), signal.SIGKILL)
+        until(lambda: not listening(getattr(self, f"{name}_port")))
+        self.run("down", name)
+
+
+class Redis:
+    """A server of its own, for tests that stop, wipe or configure it. It saves only when told."""
+
+    def __init__(self, folder, *options, tls=False):
+        self.folder, self.port = Path(folder), free_port()
+        self.folder.mkdir(exist_ok=True)
+        ports = ("--port", "0", "--tls-port", str(self.port)) if tls else ("--port", str(self.port))
+        self.command = [
+            REDIS_SERVER,
+            "--bind",
+            "127.0.0.1",
+            "--save",
+            "",
+            *ports,
+            *map(str, options),
+        ]
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.client = redis.Redis(port=self.port, decode_responses=True)
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        until(lambda: listening(self.port))
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class RedisCluster:
+    def __init__(self, folder):
+        self.nodes = [Redis(folder / f"node{n}", "--cluster-enabled", "yes") for n in range(3)]
+        addresses = [f"127.0.0.1:{node.port}" for node in self.nodes]
+        create = ["redis-cli", "--cluster", "create", *addresses, "--cluster-yes"]
+        subprocess.run(create, check=True, capture_output=True)
+        until(lambda: all(n.client.cluster("info")["cluster_state"] == "ok" for n in self.nodes))
+        self.url = self.nodes[0].url
+        self.client = redis.RedisCluster.from_url(self.url, decode_responses=True)
+
+    def kill(self):
+        for node in self.nodes:
+            node.kill()
+
+
+class Broker:
+    """A Kafka node with settings of its own, over those of the local one."""
+
+    def __init__(self, folder, settings, format_options=()):
+        folder.mkdir()
+        jars = subprocess.check_output([ROOT / "deploy/services", "jars"], text=True).strip()
+        self.java = [
+            "java",
+            "-Xmx400m",
+            "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",
+            "-cp",
+            f"{jars}/*",
+        ]
+        self.config, self.log = folder / "kafka.properties", folder / "kafka.log"
+        lines = [
+            f"{name}={value}" for name, value in {"log.dirs": folder / "data", **settings}.items()
+        ]
+        self.config.write_text(
+            (ROOT / "deploy/kafka/local.properties").read_text() + "\n".join(lines)
+        )
+        storage = [
+            "kafka.tools.StorageTool",
+            "format",
+            "-t",
+            "dGVzdHMtb2Ytc2VudHVpdA",
+            "-c",
+            self.config,
+        ]
+        subprocess.run([*self.java, *storage, *format_options], check=True, capture_output=True)
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*self.java, "kafka.Kafka", self.config], stdout=log, stderr=log
+            )
+
+    def wait(self):
+        until(
+            lambda: (
+                "Kafka Server started" in self.log.read_text() or self.process.poll() is not None
+            ),
+            180,
+        )
+        assert self.process.poll() is None, self.log.read_text()[-3000:]
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()

@@ -1,0 +1,70 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+
+from sentuit.model.scoring import calibration_error
+from sentuit.polarity import Labelled
+from sentuit_training import fitting
+from sentuit_training.calibration import calibrate
+from sentuit_training.embeddings import read_vectors
+from sentuit_training.fitting import Examples, Schedule, fit
+from sentuit_training.identities import swapped
+from sentuit_training.network import Architecture, TweetNetwork
+from sentuit_training.splits import folds_of
+
+
+def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    examples = Examples.pooled(
+        [[n % 9] * (1 + n % 5) for n in range(40)], np.eye(4, dtype=np.float32)[np.arange(40) % 4]
+    )
+    plan = Schedule(epochs=3, batch_size=8, rate=0.01)
+
+    def trained(checkpoint, after_epoch=None):
+        torch.manual_seed(0)
+        network = TweetNetwork(Architecture(width=8, encoders=1), torch.randn(9, 8))
+        fit(network, examples, plan, checkpoint, after_epoch, title=None)
+        return network.state_dict()
+
+    with pytest.raises(ZeroDivisionError):
+        trained(tmp_path / "broken.pt", lambda epoch: 1 / (1 - epoch))
+    torch.testing.assert_close(trained(tmp_path / "broken.pt"), trained(None), rtol=0, atol=0)
+
+
+def test_noam_rises_and_then_falls_with_the_root_of_the_step():
+    plan = Schedule(epochs=20, batch_size=32, rate=1, decay="noam", warmup_epochs=5)
+    assert [round(plan.rate_factor(step, 100), 2) for step in (250, 500, 2000)] == [0.5, 1, 0.5]
+
+
+def test_calibration_makes_shares_and_confidence_true():
+    generator = np.random.default_rng(0)
+    truth = generator.choice(4, 4000, p=[0.4, 0.1, 0.2, 0.3])
+    logits = 5 * (np.eye(4)[truth] + generator.normal(size=(4000, 4))) + [3, -2, 0, 0]
+    chances = calibrate(logits / 2, truth).probabilities(logits / 2)
+    np.testing.assert_allclose(
+        np.bincount(chances.argmax(axis=1)) / 4000, [0.4, 0.1, 0.2, 0.3], atol=0.02
+    )
+    assert calibration_error(truth, chances) < 0.04
+
+
+def test_copies_of_a_tweet_share_a_fold():
+    tweets = [Labelled(f"tuit {number % 20}", "P") for number in range(60)]
+    folds = folds_of(tweets, 4, seed=0)
+    assert folds[:20].tolist() == folds[40:].tolist()
+    assert np.bincount(folds).tolist() == [15] * 4
+
+
+def test_swaps_keep_gender_and_number_of_a_nationality():
+    swap = swapped(["las", "chilenas", "ganan"], random.Random(0))
+    assert swap[0::2] == ["las", "ganan"]
+    assert swap[1] != "chilenas"
+    assert swap[1].endswith("s")
+    assert swapped(["nada", "que", "cambiar"], random.Random(0)) is None
+
+
+def test_a_users_vectors_are_respelled_for_the_tokenizer(tmp_path):
+    (tmp_path / "own.vec").write_text("3 2\nCafé 1 2\ncafe 3 4\naño 5 6\n")
+    vectors = read_vectors(tmp_path / "own.vec")
+    assert (vectors.words, vectors.values.tolist()) == (["cafe", "año"], [[1, 2], [5, 6]])

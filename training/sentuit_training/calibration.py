@@ -1,0 +1,58 @@
+"""Class biases that make predicted shares true, and a temperature that makes confidence true."""
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+from sentuit.model.scoring import Floats, Indices
+
+_SHARPNESS = 8
+_NEVER = -30.0
+
+
+class Calibration(BaseModel, frozen=True):
+    biases: tuple[float, ...] = (0, 0, 0, 0)
+    temperature: float = 1
+
+    def probabilities(self, logits: Floats) -> Floats:
+        return np.asarray(softmax((logits + self.biases) / self.temperature, axis=1))
+
+
+def calibrate(logits: Floats, truth: Indices, shares_of: Indices | None = None) -> Calibration:
+    biases = share_matching_biases(logits, truth if shares_of is None else shares_of)
+    return Calibration(
+        biases=tuple(biases.round(4)), temperature=best_temperature(logits + biases, truth)
+    )
+
+
+def share_matching_biases(logits: Floats, truth: Indices) -> Floats:
+    """Under these, each class is the likeliest about as often as it is the true one.
+
+    Counts add up labels, not probabilities. Biases fitted for likelihood would leave NEU, seldom
+    the likeliest class, far below its true share.
+    """
+    return biases_for_shares(logits, np.bincount(truth, minlength=logits.shape[1]) / len(truth))
+
+
+def biases_for_shares(logits: Floats, wanted: Floats) -> Floats:
+    """A class whose share is zero is never predicted."""
+    present = wanted > 0
+    biases = np.where(present, 0.0, _NEVER)
+    for _ in range(300):
+        shares = softmax(_SHARPNESS * (logits + biases), axis=1).mean(axis=0)
+        step = np.log(wanted[present] / np.maximum(shares[present], 1e-9)) / _SHARPNESS
+        biases[present] += step.clip(-0.2, 0.2)
+    biases[present] -= biases[present].mean()
+    return biases
+
+
+def best_temperature(logits: Floats, truth: Indices) -> float:
+    """The one under which the top probability best predicts whether the label is right."""
+    right = logits.argmax(axis=1) == truth
+
+    def loss(temperature: float) -> float:
+        confidence = np.exp(log_softmax(logits / temperature, axis=1).max(axis=1))
+        return float(-np.log(np.where(right, confidence, 1 - confidence) + 1e-9).mean())
+
+    return round(float(minimize_scalar(loss, bounds=(0.3, 5), method="bounded").x), 4)

@@ -1,0 +1,14 @@
+"""`sentuit train`. Commands import their steps when they run, so that help needs no torch."""
+
+import click
+
+from sentuit_training.commands import from_corpus, from_files
+
+
+@click.group(commands=[*from_files.COMMANDS, *from_corpus.COMMANDS])
+def train() -> None:
+    """Build a bundle, or tune one on your own tweets.
+
+    Every step is seeded. Results and checkpoints are kept under --work: run an interrupted command
+    again to go on, and any step that it needs is run first. Needs the `train` extra.
+    """

@@ -1,0 +1,27 @@
+"""Seeded folds of labelled tweets, alike in their classes and variants."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sentuit.model.tokenizer import tokenize
+from sentuit.polarity import Labelled
+
+
+def folds_of(tweets: Sequence[Labelled], count: int, seed: int) -> NDArray[np.int64]:
+    """Each tweet's fold. Copies of a text share one, or held-out scores would flatter."""
+    texts = [" ".join(tokenize(tweet.text)) for tweet in tweets]
+    kinds = {
+        text: (tweet.variant or "", tweet.label) for text, tweet in zip(texts, tweets, strict=True)
+    }
+    distinct = list(kinds)
+    random.Random(seed).shuffle(distinct)
+    distinct.sort(key=kinds.__getitem__)
+    fold = {text: place % count for place, text in enumerate(distinct)}
+    return np.array([fold[text] for text in texts], np.int64)
+
+
+def chosen(tweets: Sequence[Labelled], mask: NDArray[np.bool_]) -> list[Labelled]:
+    return [tweets[row] for row in np.flatnonzero(mask)]

@@ -1,0 +1,3 @@
+from sentuit.cli.main import main
+
+main()

@@ -1,0 +1,60 @@
+"""`sentuit`: the commands, and how their errors reach the user."""
+
+from typing import Any
+
+import click
+
+from sentuit.cli import counts, labelling, streaming
+from sentuit.errors import SentuitError
+
+_EXTRA_OF = {
+    **dict.fromkeys(["flask", "plotly", "waitress"], "dashboard"),
+    **dict.fromkeys(
+        ["gensim", "matplotlib", "onnx", "onnxscript", "scipy", "torch", "tqdm", "transformers"],
+        "train",
+    ),
+    "tokenizers": "large",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*self.commands, "train"])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name != "train":
+            return super().get_command(ctx, cmd_name)
+        from importlib.metadata import entry_points
+
+        command: click.Command = entry_points(group="sentuit.commands")["train"].load()
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SentuitError as error:
+            raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            extra = _EXTRA_OF.get((error.name or "").partition(".")[0])
+            if not extra:
+                raise
+            raise click.ClickException(
+                f"this needs the `{extra}` extra: run `pip install '.[{extra}]'` in the checkout"
+            ) from error
+        except OSError as error:
+            if not error.strerror or isinstance(error, BrokenPipeError):
+                raise
+            raise click.ClickException(f"{error.filename or 'output'}: {error.strerror}") from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[*labelling.COMMANDS, *streaming.COMMANDS, *counts.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="sentuit", message="sentuit %(version)s")
+def main() -> None:
+    """Label Spanish tweets as N, NEU, NONE or P, and keep exact live counts of them.
+
+    Settings come from SENTUIT_… environment variables; the common ones are also options.
+    """

@@ -1,0 +1,135 @@
+"""Commands that talk to Kafka."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sentuit.cli import options, printing
+
+
+@click.command()
+@click.option("--drain", is_flag=True, help="Exit once all present input is labelled and counted.")
+@click.option("--only", type=click.Choice(["label", "count"]), help="Run one of the two loops.")
+@click.option("--track", metavar="TERMS", help="Words, phrases, hashtags or mentions, with commas.")
+@options.pipeline
+@options.model
+@click.option("--metrics-port", type=int, help="[default: the first free one from 9464]")
+def run(drain: bool, only: Any, **given: Any) -> None:
+    """Run a worker: label the input topic, and count the results in Redis.
+
+    Creates missing topics. Start more workers to go faster. SIGTERM or Ctrl-C ends the batch in
+    hand and exits.
+    """
+    from sentuit.logs import start_logging
+    from sentuit.settings import Settings
+    from sentuit.stream.worker import run_worker
+
+    settings = Settings.load(**given)
+    start_logging(settings.log_level)
+    run_worker(settings, only, drain)
+
+
+@click.command()
+@click.argument("file", type=options.PATH)
+@options.reading
+@options.broker
+@options.input_topic
+def feed(file: Path, layout: Any, text_column: Any, date_order: Any, **given: Any) -> None:
+    """Send a file to the input topic. FILE is read as `label` reads it; - is standard input.
+
+    A file that is fed twice is counted twice.
+    """
+    from itertools import chain, islice
+
+    from sentuit.settings import Settings
+    from sentuit.stream.cluster import open_cluster
+    from sentuit.stream.feeding import Feed
+    from sentuit.tweets.files import read_file
+    from sentuit.tweets.tables import TableOptions
+
+    settings = Settings.load(**given)
+    lines = read_file(
+        None if str(file) == "-" else file, layout, TableOptions(text_column, date_order)
+    )
+    first = list(islice(lines, 1))  # so that a bad file is reported before a missing broker
+    with open_cluster(settings) as cluster:
+        sending = Feed(cluster, printing.report_reject)
+        try:
+            sending.send(chain(first, lines))
+        finally:
+            refused = f"; {sending.refused:,} more could not be sent" if sending.refused else ""
+            click.echo(
+                f"Sent {sending.confirmed:,} messages to {settings.input_topic}{refused}.", err=True
+            )
+
+
+@click.command()
+@click.option("--from-start", is_flag=True, help="Begin with the oldest record, not the next.")
+@click.option("--exit", "to_end", is_flag=True, help="Stop at the present end of the topic.")
+@click.option("--rejects", is_flag=True, help="Follow the reject topic instead.")
+@options.broker
+@options.output_topic
+@options.reject_topic
+def tail(from_start: bool, to_end: bool, rejects: bool, **given: Any) -> None:
+    """Follow the committed results, one JSON object a line."""
+    from contextlib import suppress
+
+    import orjson
+
+    from sentuit.settings import Settings
+    from sentuit.stream.cluster import open_cluster
+    from sentuit.stream.following import follow
+
+    def line(record: Any) -> bytes:
+        if not rejects:
+            return bytes(record.value or b"")
+        parts = [*record.headers, ("original", record.value)]
+        return orjson.dumps(
+            {name: (part or b"").decode(errors="backslashreplace") for name, part in parts}
+        )
+
+    settings = Settings.load(**given)
+    topic = settings.reject_topic if rejects else settings.output_topic
+    with suppress(KeyboardInterrupt), open_cluster(settings) as cluster:
+        for records in follow(cluster, topic, from_start, to_end):
+            printing.write(b"".join(line(record) + b"\n" for record in records))
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Go on even if the topic cannot restore all counts.")
+@options.broker
+@options.output_topic
+@options.redis
+def rebuild(force: bool, **given: Any) -> None:
+    """Discard the counts, for the workers to count the output topic again. Terms are kept."""
+    from sentuit.counts.store import Store
+    from sentuit.settings import Settings
+    from sentuit.stream.cluster import open_cluster
+    from sentuit.stream.rebuilding import rebuild_counts
+
+    settings = Settings.load(**given)
+    with open_cluster(settings) as cluster:
+        rebuild_counts(cluster, Store(settings), force)
+    click.echo(f"The counts are cleared. Workers count {settings.output_topic} from its start.")
+
+
+@click.command()
+@options.pipeline
+@options.model
+def doctor(**given: Any) -> None:
+    """Check the bundle, device, broker, topics, permissions and Redis, and say what to mend.
+
+    Changes no data. Exits with 1 if something would stop the worker or spoil the counts.
+    """
+    from sentuit.doctor import examine
+    from sentuit.settings import Settings
+
+    failed = False
+    for finding in examine(Settings.load(**given)):
+        click.echo(f"{finding.verdict:<5} {finding.subject}: {finding.detail}")
+        failed |= finding.verdict == "FAIL"
+    raise SystemExit(int(failed))
+
+
+COMMANDS = [run, feed, tail, rebuild, doctor]

@@ -1,0 +1,1 @@
+"""Counts in Redis: how they are keyed, added to and read."""

@@ -1,0 +1,105 @@
+"""Ranges of time, and the stored buckets that cover them. Pure."""
+
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from sentuit.counts.keys import DAY, FIRST_DAY, HOUR, MINUTE, SECONDS, Grain
+from sentuit.errors import SentuitError
+
+MAX_ROWS = 5000
+
+_UNITS = {"m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+
+
+class Period(NamedTuple):
+    start: int
+    end: int
+
+
+def zone_named(name: str | None) -> tzinfo:
+    if not name or name.upper() == "UTC":
+        return UTC
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise SentuitError(
+            f"{name[:60]!r} is not a time zone: write it like America/Mexico_City"
+        ) from None
+
+
+def seconds_in(duration: str) -> int:
+    found = re.fullmatch(r"(\d{1,6})\s*(min|[mhdw])", duration.strip().lower())
+    if not found or not int(found[1]):
+        raise SentuitError(f"{duration[:40]!r} is not a duration: write it like 30m, 2h, 7d or 4w")
+    return int(found[1]) * _UNITS[found[2]]
+
+
+def period_of(
+    last: str | None,
+    since: str | datetime | None,
+    until: str | datetime | None,
+    zone: tzinfo,
+    now: float,
+) -> Period:
+    """Widened to whole minutes. `until` is not included."""
+    if last and since:
+        raise SentuitError("give either `last` or `since`, not both")
+    end = _epoch(until, zone) if until else now
+    start = _epoch(since, zone) if since else FIRST_DAY
+    if last:
+        start = end - seconds_in(last)
+        # Finer buckets that far back have expired, under the default retention.
+        start -= start % (
+            MINUTE if end - start <= DAY else HOUR if end - start <= 60 * DAY else DAY
+        )
+    if start >= end:
+        raise SentuitError("the range is empty: its start is not before its end")
+    start, end = (int(min(max(moment, FIRST_DAY), now + 2 * DAY)) for moment in (start, end))
+    return Period(start - start % MINUTE, end + (-end % MINUTE if until else MINUTE - end % MINUTE))
+
+
+def split(period: Period, grain: Grain, zone: tzinfo) -> list[Period]:
+    """The local minutes, hours or days that the period touches."""
+    if (period.end - period.start) / SECONDS[grain] > MAX_ROWS:
+        raise SentuitError(
+            f"that range has over {MAX_ROWS:,} {grain}s: shorten it, or choose a coarser grain"
+        )
+    local = datetime.fromtimestamp(period.start, zone)
+    if grain != "minute":
+        local = (
+            local.replace(minute=0, hour=0, fold=0) if grain == "day" else local.replace(minute=0)
+        )
+    periods, start = [], int(local.timestamp())
+    while start < period.end:
+        local += timedelta(days=1)  # by the calendar: a local day may have 23 or 25 hours
+        end = int(local.timestamp()) if grain == "day" else start + SECONDS[grain]
+        periods.append(Period(start, end))
+        start = end
+    return periods
+
+
+def cover(period: Period) -> list[tuple[Grain, int]]:
+    """The fewest stored buckets that make up the period exactly."""
+    coarsest_first: tuple[Grain, ...] = ("day", "hour", "minute")
+    buckets, start = [], period.start
+    while start < period.end:
+        grain = next(
+            grain
+            for grain in coarsest_first
+            if start % SECONDS[grain] == 0 and start + SECONDS[grain] <= period.end
+        )
+        buckets.append((grain, start))
+        start += SECONDS[grain]
+    return buckets
+
+
+def _epoch(moment: str | datetime, zone: tzinfo) -> float:
+    try:
+        parsed = datetime.fromisoformat(moment.strip()) if isinstance(moment, str) else moment
+        return (parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)).timestamp()
+    except (ValueError, OverflowError):
+        raise SentuitError(
+            f"{str(moment)[:40]!r} is not a time: write it like 2026-03-01 or 2026-03-01T09:05"
+        ) from None

@@ -1,0 +1,130 @@
+"""Messages in, results and rejects out: the part that the worker and `sentuit label` share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from sentuit.errors import SentuitError
+from sentuit.model.classifier import Classifier
+from sentuit.polarity import POLARITIES
+from sentuit.results import Result, Source, position_id
+from sentuit.settings import ModelSettings
+from sentuit.tweets.countries import read_variant
+from sentuit.tweets.language import LanguageCheck
+from sentuit.tweets.messages import Item, read_text
+from sentuit.tweets.post import Post, Reject, Unreadable, as_bytes
+from sentuit.tweets.times import record_time
+
+_TEXTS_AT_ONCE = 1000
+
+
+class Message(NamedTuple):
+    """What one record or line held, and where it came from."""
+
+    items: Sequence[Item]
+    topic: str
+    partition: int
+    offset: int
+    timestamp_ms: int = -1
+
+
+class Outcome(NamedTuple):
+    message: int
+    """The message's place in the batch."""
+    source: Source
+    value: Result | Reject | None
+    post: Post | None
+
+
+class Labeller:
+    """Holds a loaded model. Make one, and keep it."""
+
+    def __init__(self, settings: ModelSettings | None = None) -> None:
+        settings = settings or ModelSettings.load()
+        self.classifier = Classifier(settings)
+        self.model_id = self.classifier.manifest.model_id
+        self.language = LanguageCheck() if settings.reject_other_languages else None
+
+    @classmethod
+    def load(cls, model: str | Path | None = None, **settings: object) -> Self:
+        """Takes the model settings, such as `device="cpu"`, over those of the environment."""
+        return cls(ModelSettings.load(model=model, **settings))
+
+    def label(self, texts: Iterable[str], variant: str | None = None) -> list[Result | Reject]:
+        """A result for each text, in order, or a Reject that says why there is none."""
+        if isinstance(texts, str):
+            raise TypeError("label() takes a list of texts, not one text")
+        try:
+            messages = _text_messages(texts, read_variant(variant))
+        except Unreadable as error:
+            raise SentuitError(error.detail) from None
+        labelled: list[Result | Reject] = []
+        while batch := list(islice(messages, _TEXTS_AT_ONCE)):
+            labelled += [found.value for found in self.outcomes(batch) if found.value is not None]
+        return labelled
+
+    def outcomes(self, messages: Sequence[Message]) -> list[Outcome]:
+        """One for each item of each message, in order."""
+        checked = [[self._in_spanish(item) for item in message.items] for message in messages]
+        posts = [item for items in checked for item in items if isinstance(item, Post)]
+        scores, variants = self.classifier.classify(
+            [post.text for post in posts], [post.variant for post in posts]
+        )
+        answers = zip(scores.astype(float).round(4).tolist(), variants, strict=True)
+        outcomes = []
+        for place, (_, topic, partition, offset, timestamp_ms) in enumerate(messages):
+            for index, item in enumerate(checked[place]):
+                source = Source(topic=topic, partition=partition, offset=offset, index=index)
+                if isinstance(item, Post):
+                    result = self._result(item, source, timestamp_ms, *next(answers))
+                    outcomes.append(Outcome(place, source, result, item))
+                else:
+                    outcomes.append(Outcome(place, source, item, None))
+        return outcomes
+
+    def _in_spanish(self, item: Item) -> Item:
+        if self.language and isinstance(item, Post):
+            language = self.language.other_language(item.text)
+            if language:
+                detail = f"the text reads as {language}, not as Spanish"
+                return Reject("other_language", detail, as_bytes(item.original))
+        return item
+
+    def _result(
+        self,
+        post: Post,
+        source: Source,
+        timestamp_ms: int,
+        scores: list[float],
+        variant: tuple[str, float | None],
+    ) -> Result:
+        confidence = max(scores)
+        return {
+            "id": post.id or position_id(source),
+            "text": post.text,
+            "created_at": post.created_at or record_time(timestamp_ms),
+            "polarity": POLARITIES[scores.index(confidence)],
+            "confidence": confidence,
+            "scores": {"N": scores[0], "NEU": scores[1], "NONE": scores[2], "P": scores[3]},
+            "variant": variant[0],
+            "variant_source": post.variant_source,
+            "variant_confidence": variant[1],
+            "retweet": post.retweet,
+            "url": post.url,
+            "model": self.model_id,
+            "source": source,
+        }
+
+
+def _text_messages(texts: Iterable[str], variant: str | None) -> Iterator[Message]:
+    for offset, text in enumerate(texts):
+        original = str(text).encode(errors="backslashreplace")
+        item: Item
+        try:
+            item = read_text(text, original)
+            if variant:
+                item.variant, item.variant_source = variant, "given"
+        except Unreadable as error:
+            item = Reject(error.reason, error.detail, original)
+        yield Message([item], "texts", 0, offset)

@@ -1,0 +1,1 @@
+"""The worker: two loops between Kafka and Redis, and what runs them."""

@@ -1,0 +1,67 @@
+"""The worker's HTTP endpoints: /metrics, /healthz (alive) and /readyz (working)."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from prometheus_client import make_wsgi_app
+from prometheus_client.exposition import ThreadingWSGIServer
+
+from sentuit.errors import SentuitError
+from sentuit.settings import Settings
+from sentuit.stream.loop import Loop
+
+log = logging.getLogger(__name__)
+
+USUAL_PORTS = range(9464, 9564)
+_STUCK_AFTER_SECONDS = 180
+
+
+def serve_health(settings: Settings, loops: Sequence[Loop]) -> WSGIServer:
+    """Without a set port, takes the first free one, so that workers on one host do not collide."""
+    problem = None
+    for port in USUAL_PORTS if settings.metrics_port is None else [settings.metrics_port]:
+        try:
+            server = make_server(
+                settings.metrics_host, port, _app(loops), ThreadingWSGIServer, _Quiet
+            )
+        except OSError as error:
+            problem = error.strerror
+            continue
+        threading.Thread(target=server.serve_forever, name="health", daemon=True).start()
+        log.info(
+            "serving metrics", extra={"host": settings.metrics_host, "port": server.server_port}
+        )
+        return server
+    raise SentuitError(
+        f"cannot serve metrics on {settings.metrics_host}:{port} ({problem}): set "
+        "SENTUIT_METRICS_PORT to a free port, or to 0 for any"
+    )
+
+
+def _app(loops: Sequence[Loop]) -> WSGIApplication:
+    metrics: WSGIApplication = make_wsgi_app()
+
+    def app(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        path, now = environ["PATH_INFO"], time.monotonic()
+        if path == "/metrics":
+            return metrics(environ, start_response)
+        checks = {
+            "/healthz": {loop.name: now - loop.active_at < _STUCK_AFTER_SECONDS for loop in loops},
+            "/readyz": {loop.name: loop.connected and not loop.stopping.is_set() for loop in loops},
+        }.get(path, {})
+        good = "200 OK" if all(checks.values()) else "503 Service Unavailable"
+        start_response(good if checks else "404 Not Found", [("Content-Type", "text/plain")])
+        return [f"{name}: {'ok' if ok else 'no'}\n".encode() for name, ok in checks.items()]
+
+    return app
+
+
+class _Quiet(WSGIRequestHandler):
+    timeout = 10
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Probes would drown the log."""

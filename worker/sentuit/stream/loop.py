@@ -1,0 +1,84 @@
+"""What both loops share: run until stopped, and after any passing fault start again from nothing."""
+
+import logging
+import random
+import threading
+import time
+from abc import ABC, abstractmethod
+
+from sentuit.errors import SentuitError, Unavailable
+from sentuit.settings import Settings
+from sentuit.stream import metrics
+from sentuit.stream.cluster import Cluster, Topic, open_cluster
+
+log = logging.getLogger(__name__)
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
+_RECREATE_AFTER_SECONDS = 10
+
+
+class Loop(ABC):
+    name: str
+
+    def __init__(self, settings: Settings, stopping: threading.Event) -> None:
+        self.settings = settings
+        self.stopping = stopping
+        self.active_at = time.monotonic()
+        self.worked_at: float | None = None
+        self.fault: Unavailable | None = None
+        self.failure: SentuitError | None = None
+        self._pause = _FIRST_PAUSE
+        self._missing_since: float | None = None
+        metrics.CONNECTED.labels(self.name).set_function(lambda: self.connected)
+        metrics.RESTARTS.labels(self.name)
+
+    @property
+    def connected(self) -> bool:
+        return self.worked_at is not None and not self.fault
+
+    @abstractmethod
+    def session(self, cluster: Cluster) -> None:
+        """Work with one set of clients until stopped. Nothing but the stored offsets outlives it."""
+
+    def run(self) -> None:
+        while not self.stopping.is_set():
+            try:
+                with open_cluster(self.settings) as cluster:
+                    self.session(cluster)
+            except Unavailable as fault:
+                self._back_off(fault)
+            except SentuitError as failure:
+                self._fail(failure)
+            except Exception as error:
+                log.exception("unforeseen error", extra={"loop": self.name})
+                self._fail(SentuitError(f"the {self.name} loop failed with {type(error).__name__}"))
+
+    def going_on(self) -> bool:
+        self.active_at = time.monotonic()
+        return not self.stopping.is_set()
+
+    def worked(self) -> None:
+        if not self.connected:
+            log.info("working", extra={"loop": self.name})
+        self.worked_at, self.fault, self._pause = time.monotonic(), None, _FIRST_PAUSE
+
+    def topics(self, cluster: Cluster, *names: str) -> list[Topic]:
+        """Whoever deleted a topic gets a while to make it again their way. Then it is created."""
+        if not all(cluster.find(*names)):
+            self._missing_since = self._missing_since or time.monotonic()
+            if time.monotonic() - self._missing_since < _RECREATE_AFTER_SECONDS:
+                raise Unavailable("a topic has been deleted: waiting a little before creating it")
+        self._missing_since = None
+        return cluster.ensure(*names)
+
+    def _back_off(self, fault: Unavailable) -> None:
+        if str(fault) != str(self.fault) and not self.stopping.is_set():
+            log.warning("trying again: %s", fault, extra={"loop": self.name})
+        self.fault, self.active_at = fault, time.monotonic()
+        metrics.RESTARTS.labels(self.name).inc()
+        self.stopping.wait(self._pause * random.uniform(0.5, 1))
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+
+    def _fail(self, failure: SentuitError) -> None:
+        self.failure = failure
+        self.stopping.set()

@@ -1,0 +1,1 @@
+"""Tweets in: files and envelopes become posts, or rejects with a reason."""

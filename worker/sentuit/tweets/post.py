@@ -1,0 +1,64 @@
+"""What a message turns into, and the limits past which it is refused."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+MAX_RECORD_BYTES = 8 * 2**20
+MAX_NESTING = 100
+MAX_PAGE_POSTS = 1000
+MAX_TEXT_LENGTH = 50_000
+MAX_FIELD_LENGTH = 1000
+
+Reason = Literal[
+    "not_utf8",
+    "bad_json",
+    "bad_row",
+    "no_text",
+    "bad_field",
+    "too_large",
+    "too_deep",
+    "too_long",
+    "other_language",
+]
+
+
+class Unreadable(Exception):
+    """Raised by any reader. The detail never quotes the post, so it is safe to log."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason: Reason = reason
+        self.detail = detail
+
+
+class Reject(NamedTuple):
+    reason: Reason
+    detail: str
+    original: bytes
+
+
+@dataclass(slots=True)
+class Post:
+    text: str
+    id: str | None = None
+    created_at: str | None = None
+    variant: str | None = None
+    variant_source: Literal["given", "place", "detected"] = "detected"
+    retweet: bool = False
+    url: str | None = None
+    original: Any = b""
+    """The message's bytes or, in a page, this post's parsed JSON."""
+
+
+class Line(NamedTuple):
+    """A message from a file, and the line on which it starts."""
+
+    number: int
+    content: bytes | Reject
+
+
+def as_bytes(original: Any) -> bytes:
+    if isinstance(original, bytes):
+        return original
+    return json.dumps(original, ensure_ascii=False).encode(errors="backslashreplace")
