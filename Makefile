@@ -45,7 +45,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .venv/.developing: pyproject.toml | $(BIN)/uv
 	$(INSTALL) --editable '.[dashboard,train]' --group test
-	@touch $@
+	@touch $@ .venv/.serving
 
 .venv/.benchmarking: .venv/.developing
 	$(INSTALL) --editable '.[dashboard,train]' --group bench

@@ -1,2 +1,2 @@
-worker: sentuit run
 web: sentuit dashboard
+worker: sentuit run

@@ -1,4 +1,4 @@
-"""Needs a GPU and onnxruntime-gpu: `make gpu`. GPU_TEST_MODEL names a bundle other than the shipped."""
+"""Needs a GPU and onnxruntime-gpu: `make gpu`. GPU_TEST_MODEL names another bundle."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The faults of kafka-python that stream/ works around. If one fails here, its workaround can go."""
+"""The faults of kafka-python that stream/ works around. If a test fails, one is mended."""
 
 from contextlib import closing
 

@@ -58,7 +58,8 @@ def test_two_workers_on_a_host_take_two_loopback_ports(pipeline):
 
 
 def test_a_fault_that_retrying_cannot_mend_exits_with_its_cause(pipeline):
-    assert "SENTUIT_SESSION_TIMEOUT_MS" in error_line(pipeline.run("run", session_timeout_ms=400))
+    too_short = pipeline.run("run", session_timeout_ms=400, output_topic=f"{pipeline.output}2")
+    assert "SENTUIT_SESSION_TIMEOUT_MS" in error_line(too_short)
     compacted = {
         "num_partitions": 1,
         "replication_factor": 1,

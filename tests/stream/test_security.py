@@ -21,6 +21,7 @@ from tests.support.servers import Broker, Redis, free_port
 
 pytestmark = pytest.mark.xdist_group("security")
 PASSWORD = "hunter2-secret"
+JAAS = "listener.name.sasl_ssl.{}.sasl.jaas.config"
 LOGIN = "org.apache.kafka.common.security"
 
 
@@ -49,11 +50,12 @@ def secured(tmp_path_factory):
             "controller.quorum.voters": f"1@127.0.0.1:{inner + 1}",
             "listeners": f"SASL_SSL://127.0.0.1:{port},SSL://127.0.0.1:{port + 1},"
             f"PLAINTEXT://127.0.0.1:{inner},CONTROLLER://127.0.0.1:{inner + 1}",
-            "listener.security.protocol.map": "SASL_SSL:SASL_SSL,SSL:SSL,PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+            "listener.security.protocol.map": "SASL_SSL:SASL_SSL,SSL:SSL,"
+            "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
             "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
-            "listener.name.sasl_ssl.plain.sasl.jaas.config": f"{LOGIN}.plain.PlainLoginModule required {users};",
+            JAAS.format("plain"): f"{LOGIN}.plain.PlainLoginModule required {users};",
             **{
-                f"listener.name.sasl_ssl.scram-sha-{bits}.sasl.jaas.config": f"{LOGIN}.scram.ScramLoginModule required;"
+                JAAS.format(f"scram-sha-{bits}"): f"{LOGIN}.scram.ScramLoginModule required;"
                 for bits in (256, 512)
             },
             "ssl.keystore.type": "PEM",

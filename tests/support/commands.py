@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.servers import PATIENCE
+
 SENTUIT = str(Path(sys.executable).with_name("sentuit"))
 
 
@@ -21,7 +23,7 @@ def sentuit(*arguments, stdin=None, **settings):
         env=environment(**settings),
         capture_output=True,
         encoding="utf-8",
-        timeout=150,
+        timeout=PATIENCE,
     )
 
 

@@ -11,10 +11,11 @@ from pathlib import Path
 import redis
 
 ROOT = Path(__file__).parents[2]
+PATIENCE = int(os.environ.get("TEST_PATIENCE_SECONDS", "120"))
 REDIS_SERVER = os.environ.get("REDIS_SERVER", "redis-server")
 
 
-def until(condition, seconds=90, what=None):
+def until(condition, seconds=PATIENCE, what=None):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what or condition}"

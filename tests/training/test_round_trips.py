@@ -117,7 +117,8 @@ def test_an_encoder_fine_tuned_on_files_is_served_without_torch(train, encoders,
         *SIGNS,
         "P",
     ]
-    code = "import sys, sentuit; sentuit.Labeller.load(sys.argv[1]).label(['a']); assert 'torch' not in sys.modules"
+    code = "import sys, sentuit; sentuit.Labeller.load(sys.argv[1]).label(['a'])"
+    code += "; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, tmp_path / "large"], check=True)
 
 

@@ -37,9 +37,9 @@ def texts(items):
     return [item.reason if isinstance(item, Reject) else item.text for item in items]
 
 
-def table(separator, header=("id", "text"), rows=tuple(enumerate(TEXTS)), **dialect):
+def table(separator, header=("id", "text"), rows=None, **dialect):
     out = io.StringIO()
-    csv.writer(out, delimiter=separator, **dialect).writerows([header, *rows])
+    csv.writer(out, delimiter=separator, **dialect).writerows([header, *(rows or enumerate(TEXTS))])
     return out.getvalue()
 
 

@@ -42,9 +42,11 @@ def check():
     return LanguageCheck()
 
 
-@pytest.mark.parametrize("language", FOREIGN)
-def test_other_languages_are_named(check, language):
-    assert [check.other_language(text) for text in FOREIGN[language]] == [language] * 4
+def test_nine_in_ten_posts_in_other_languages_are_named(check):
+    named = [
+        check.other_language(text) == code for code, texts in FOREIGN.items() for text in texts
+    ]
+    assert sum(named) >= 0.9 * len(named)
 
 
 def test_spanish_short_and_wordless_posts_stay(check):

@@ -190,7 +190,8 @@ def test_kafka_connect(wrapped):
 
 
 def test_mastodon_boost():
-    content = '<p>Hola <span><a href="x">@<span>red</span></a></span>,<br>a &lt;3 &amp; b</p><p>Fin <![x</p>'
+    content = '<p>Hola <span><a href="x">@<span>red</span></a></span>,'
+    content += "<br>a &lt;3 &amp; b</p><p>Fin <![x</p>"
     boosted = {"content": content, "spoiler_text": "Aviso", "url": "https://example.org/1"}
     status = {"id": "5", "content": "", "account": {}, "reblog": boosted}
     for post in (read(status), read({"event": "update", "payload": json.dumps(status)})):
@@ -218,9 +219,10 @@ def test_only_web_addresses_are_passed_on():
 
 
 NAMES = st.sampled_from(
-    "text full_text note_tweet extended_tweet retweeted_status referenced_tweets type id id_str data includes "
-    "tweets places users geo place place_id country_code created_at variant url user author author_id schema "
-    "payload event Text Id CreatedAt content account reblog spoiler_text did kind commit record".split()
+    "text full_text note_tweet extended_tweet retweeted_status referenced_tweets type id id_str "
+    "data includes tweets places users geo place place_id country_code created_at variant url "
+    "user author author_id schema payload event Text Id CreatedAt content account reblog "
+    "spoiler_text did kind commit record".split()
 )
 TEXTS = st.text(st.characters()) | st.sampled_from(
     ["retweeted", "update", "<p", '{"', "\ud83d", "1 1 1", "99:99"]

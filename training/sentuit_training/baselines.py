@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from sentuit.polarity import POLARITIES
-from sentuit_training.network import kept_words, masked_mean
+from sentuit_training.network import embedding_layer, kept_words, masked_mean
 
 
 class _OverFrozenWords(nn.Module):
     def __init__(self, embeddings: Tensor, word_dropout: float) -> None:
         super().__init__()
-        self.embeddings = nn.Embedding(*embeddings.shape, _weight=embeddings, _freeze=True)
+        self.embeddings = embedding_layer(embeddings, frozen=True)
         self.word_dropout = word_dropout
 
     def words(self, ids: Tensor) -> tuple[Tensor, Tensor]:

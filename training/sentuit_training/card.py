@@ -15,8 +15,8 @@ CARD, PLOT = "README.md", "confusion.png"
 
 _USE = """\
 A sentuit bundle. It labels a Spanish tweet as N (negative), NEU (mixed or balanced), NONE (no
-sentiment) or P (positive), and detects its variant of Spanish. Serve it by setting `SENTUIT_MODEL` to
-this folder. `manifest.json` holds the whole recipe and every score."""
+sentiment) or P (positive), and detects its variant of Spanish. To serve it, set `SENTUIT_MODEL`
+to this folder. `manifest.json` holds the whole recipe and every score."""
 
 _LIMITS = """\
 - It gives the sentiment of the tweet, not the sentiment towards anything that the tweet names. A
@@ -27,8 +27,8 @@ _LIMITS = """\
   politician's or a party's name as a sign of negative sentiment, and not equally for all of them.
 - A name, gender or nationality can move a score. Do not use the labels to judge a person.
 - Language changes, and the tweet corpus ends about 2022.
-- The variant is a guess from one short text. Most tweets hold no sign of it, and get `unknown`. Places
-  and people that a tweet names count as signs."""
+- The variant is a guess from one short text. Most tweets hold no sign of it, and get `unknown`.
+  Places and people that a tweet names count as signs."""
 
 
 def write_card(manifest: Manifest, folder: Path) -> None:
@@ -58,7 +58,8 @@ def summary(manifest: Manifest, folder: Path) -> str:
     """What a training command prints when it is done."""
     lines = [
         f"{name}: macro-F1 {scores['all'].macro_f1:.1f}, accuracy {scores['all'].accuracy:.1f}, "
-        f"calibration error {scores['all'].calibration_error:.3f}, on {scores['all'].tweets:,} tweets"
+        f"calibration error {scores['all'].calibration_error:.3f}, "
+        f"on {scores['all'].tweets:,} tweets"
         + (
             f"; mean macro-F1 of the variants {mean_of_variants(scores):.1f}"
             if len(scores) > 2
@@ -69,7 +70,7 @@ def summary(manifest: Manifest, folder: Path) -> str:
     return "\n".join(
         [
             *lines,
-            f"Wrote {manifest.model_id}. Its card is {folder / CARD}; serve it with --model {folder}.",
+            f"Wrote {manifest.model_id}: read {folder / CARD}, and serve it with --model.",
         ]
     )
 

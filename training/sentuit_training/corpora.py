@@ -74,7 +74,7 @@ class Data:
         if files := sorted(self.folder.glob(pattern)):
             return files
         raise SentuitError(
-            f"{self.folder} has no {pattern}: give --data the folder that docs/training.md describes"
+            f"{self.folder} has no {pattern}: docs/training.md describes the --data folder"
         )
 
 

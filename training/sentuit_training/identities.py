@@ -30,12 +30,12 @@ _COUNTRIES = (
 )
 # Only names that are not also common words, as Paz, Rosa and Salvador are.
 _FIRST_NAMES = (
-    "juan jose carlos luis pedro pablo miguel jorge javier daniel david diego andres alberto manuel "
-    "antonio fernando francisco ricardo sergio mario raul alejandro eduardo roberto mauricio nicolas "
-    "santiago gabriel hugo enrique alvaro felipe sebastian oscar mohamed ahmed kevin brayan "
-    "maria ana laura carmen lucia sofia paula marta elena isabel patricia cristina andrea daniela "
-    "camila valentina gabriela claudia sandra veronica silvia teresa carolina natalia irene susana "
-    "julia sara fernanda mariana beatriz monica fatima jennifer jessica"
+    "juan jose carlos luis pedro pablo miguel jorge javier daniel david diego andres alberto "
+    "manuel antonio fernando francisco ricardo sergio mario raul alejandro eduardo roberto "
+    "mauricio nicolas santiago gabriel hugo enrique alvaro felipe sebastian oscar mohamed ahmed "
+    "kevin brayan maria ana laura carmen lucia sofia paula marta elena isabel patricia cristina "
+    "andrea daniela camila valentina gabriela claudia sandra veronica silvia teresa carolina "
+    "natalia irene susana julia sara fernanda mariana beatriz monica fatima jennifer jessica"
 )
 _GENDER_PAIRS = (
     "hombre mujer, hombres mujeres, chico chica, chicos chicas, niño niña, niños niñas, "

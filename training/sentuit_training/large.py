@@ -50,7 +50,7 @@ class LargeModel:
     def calibrated(
         cls, network: Pretrained, tweets: Sequence[Labelled], shares_of: Sequence[Labelled] = ()
     ) -> "LargeModel":
-        """`shares_of`: more tweets to take the class shares from, as a rare class may not be held out."""
+        """`shares_of`: tweets to take the class shares from, if `tweets` may lack a class."""
         logits = predict(network, network.encode([tweet.text for tweet in tweets]))
         return cls(network, calibrate(logits, truth_of(tweets), truth_of(shares_of or tweets)))
 

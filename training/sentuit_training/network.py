@@ -43,8 +43,8 @@ class Encoder(nn.Module):
             query, key, value, attn_mask=present[:, None, None, :]
         )
         states = self.attention_norm(states + self.merge(attended.transpose(1, 2).flatten(2)))
-        states = self.output_norm(states + self.contract(self.expand(states).relu()))
-        return states
+        encoded: Tensor = self.output_norm(states + self.contract(self.expand(states).relu()))
+        return encoded
 
 
 class TweetNetwork(nn.Module):
@@ -53,8 +53,7 @@ class TweetNetwork(nn.Module):
     def __init__(self, shape: Architecture, embeddings: Tensor, variants: int = 0) -> None:
         super().__init__()
         self.shape = shape
-        self.embeddings = nn.Embedding(*embeddings.shape, _weight=embeddings.clone())
-        self.embeddings.requires_grad_(not shape.frozen_embeddings)
+        self.embeddings = embedding_layer(embeddings, shape.frozen_embeddings)
         self.positions = nn.Parameter(_first_positions(shape), shape.positions == "learned")
         self.encoders = nn.ModuleList(Encoder(shape) for _ in range(shape.encoders))
         self.hidden = nn.Linear(shape.width, shape.width)
@@ -69,6 +68,10 @@ class TweetNetwork(nn.Module):
             states = encoder(states, present)
         logits: Tensor = self.output(self.hidden(masked_mean(states, present)).relu())
         return logits + self.variant_biases[variant]
+
+
+def embedding_layer(weights: Tensor, frozen: bool) -> nn.Embedding:
+    return nn.Embedding(len(weights), weights.shape[1], _weight=weights.clone(), _freeze=frozen)
 
 
 def kept_words(ids: Tensor, dropout: float) -> tuple[Tensor, Tensor]:

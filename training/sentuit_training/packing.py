@@ -65,7 +65,7 @@ class Destination:
         scores: Mapping[str, Any],
         tests: Mapping[str, Sequence[Labelled]],
     ) -> Manifest:
-        """`recipe["data"]` says in words what taught it. `tests` are scored into `scores["polarity"]`."""
+        """`recipe["data"]` says in words what taught it. The scores on `tests` join `scores`."""
         with TemporaryDirectory(prefix=".partial-", dir=self.folder.resolve().parent) as name:
             staged = Path(name)
             fields = model.write(staged)
@@ -76,9 +76,7 @@ class Destination:
             (staged / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
 
             # Loading it also shows that the worker can serve it.
-            classifier = Classifier(
-                ModelSettings(model=staged, variants=(), variant_threshold=None)
-            )
+            classifier = Classifier(ModelSettings.load(model=staged, variants=()))
             measured = {name: classifier.evaluate(tweets) for name, tweets in tests.items()}
             polarity = {**scores.get("polarity", {}), **measured}
             manifest.scores = to_jsonable_python({**scores, "polarity": polarity})

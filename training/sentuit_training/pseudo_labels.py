@@ -54,7 +54,11 @@ def teacher_logits(
 def _labeller(teacher: Pretrained, graph: Path) -> Callable[[Sequence[str]], Logits]:
     if device().type == "cuda":
         return lambda texts: predict(teacher, teacher.encode(texts))
-    # Dynamic int8 lets a batch sway its rows a little. Training labels can bear that, for the speed.
+    return int8_labeller(teacher, graph)
+
+
+def int8_labeller(teacher: Pretrained, graph: Path) -> Callable[[Sequence[str]], Logits]:
+    """Dynamic int8 lets a batch sway its rows a little, which training labels can bear."""
     if not graph.exists():
         with TemporaryDirectory(dir=graph.parent) as folder, whole_or_absent(graph) as partial:
             LargeModel(teacher).export(Path(folder, "exact.onnx"))

@@ -36,7 +36,7 @@ class Task(NamedTuple):
 
 
 class Run(BaseModel):
-    """Scores on the dev set, at the epoch that a slice of the training set picks, and at its best."""
+    """Dev scores at the epoch that a slice of the training set picks, and at the best one."""
 
     picked_on_slice: Scores
     picked_on_dev: Scores

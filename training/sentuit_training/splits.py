@@ -24,4 +24,4 @@ def folds_of(tweets: Sequence[Labelled], count: int, seed: int) -> NDArray[np.in
 
 
 def chosen(tweets: Sequence[Labelled], mask: NDArray[np.bool_]) -> list[Labelled]:
-    return [tweets[row] for row in np.flatnonzero(mask)]
+    return [tweets[row] for row in np.flatnonzero(mask).tolist()]

@@ -73,7 +73,7 @@ class Distillation:
         return teacher_logits(self.unlabelled, lambda: fine_tune(*fine_tuning), name, self._work)
 
     def student(self) -> SmallModel:
-        """Learns from the labels at hand, votes with the teacher on the corpus, then learns it all."""
+        """Learns the labels at hand, votes with the teacher on the corpus, then learns it all."""
         recipe, teacher = self._recipe, self.teacher_logits()
         network, vocabulary = self._untrained()
         labels = Lesson([tweet.text for tweet in self._labelled], targets_of(self._labelled))

@@ -26,7 +26,7 @@ from sentuit_training.export import load_network
 from sentuit_training.fitting import Examples, Schedule, fit, predict, targets_of, truth_of
 from sentuit_training.network import Architecture, TweetNetwork
 from sentuit_training.packing import SmallModel
-from sentuit_training.splits import folds_of
+from sentuit_training.splits import chosen, folds_of
 from sentuit_training.wordpieces import encoded
 from sentuit_training.workspace import Workspace
 
@@ -103,7 +103,7 @@ def tune(bundle: Bundle, tweets: Sequence[Labelled], recipe: Tuning, work: Works
     for part in range(5):
         calibration, biases = calibrated(held_out & (parts != part))
         chances[parts == part] = calibration.probabilities(logits + biases[variants])[parts == part]
-    names = [tweets[row].variant for row in np.flatnonzero(held_out)]
+    names = [tweet.variant for tweet in chosen(tweets, held_out)]
     calibration, biases = calibrated(held_out)
     network.variant_biases.data = torch.tensor(biases, dtype=torch.float32)
     return Tuned(

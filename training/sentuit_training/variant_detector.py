@@ -1,6 +1,7 @@
 """Trains the variant detector: mixes the word ratios into calibrated scores for nine countries."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ class DetectorRecipe(BaseModel, frozen=True, extra="forbid"):
     words: int = 70_000
     across_sources: float = 0.4
     """The share of the loss in which countries that a source lacks compete too. With none, those
-    countries' scores are not comparable; with all, the source is learned in place of the dialect."""
+    countries' scores are not comparable; with all, it learns the source, not the dialect."""
     decay: float = 3e-4
     precision: float = 0.82
     """The share of named tweets that must be right, at the default threshold."""
@@ -50,7 +51,7 @@ def train_detector(
         ratios = count_ratios(counted, tables, choose_words(counted, tables, recipe.words), vectors)
         bar.update()
         # InterTASS sets only the mix, the prior and the threshold: nothing about any word.
-        samples = [
+        samples: list[Sample] = [
             [(tweet.variant or "", tokenize(tweet.text)) for tweet in data.intertass("train")],
             [(country, tokens) for country, tweets in authors[::10] for tokens in tweets[::3]],
         ]
@@ -58,7 +59,7 @@ def train_detector(
         bar.update()
         threshold = np.array(_threshold(evidence, samples, recipe.precision), np.float32)
         with whole_or_absent(path) as partial:
-            Evidence(**vars(evidence) | {"threshold": threshold}).write(partial)
+            replace(evidence, threshold=threshold).write(partial)
         bar.update()
     return path
 

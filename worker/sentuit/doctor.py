@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
 
+from kafka.errors import GroupAuthorizationFailedError
+
 from sentuit.counts.binding import refuse_other_origin
 from sentuit.counts.change import Change
 from sentuit.counts.store import Store
@@ -68,7 +70,7 @@ def _kafka(settings: Settings) -> Findings:
             )
         for group in (
             settings.group,
-            f"{settings.group}.count.any",
+            f"{settings.group}.count.*",
             ownership.writer_group(settings),
         ):
             yield from _group(cluster, group)
@@ -105,13 +107,13 @@ def _topic(cluster: Cluster, name: str, needed: set[str], brokers: int) -> Findi
 
 
 def _group(cluster: Cluster, name: str) -> Findings:
-    (described,) = cluster.admin.describe_groups(
-        [name], include_authorized_operations=True
-    ).values()
-    allowed = described.get("authorized_operations")
-    if "Authorization" in (described["error"] or "") or (allowed and "READ" not in allowed):
-        groups = name.replace(".count.any", ".count.*")
-        yield Finding("FAIL", f"group {groups}", "grant this user READ on it")
+    try:
+        (described,) = cluster.admin.describe_groups([name]).values()
+        allowed = "READ" in (described["authorized_operations"] or ["READ"])
+    except GroupAuthorizationFailedError:
+        allowed = False
+    if not allowed:
+        yield Finding("FAIL", f"group {name}", "grant this user READ on it")
 
 
 def _transactions(settings: Settings) -> Findings:

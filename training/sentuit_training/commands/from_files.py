@@ -133,10 +133,10 @@ def encoder(
         classifier = PretrainedClassifier(name, labels.split(",") if labels else ())
         model = LargeModel(classifier)
         mapping = ", ".join(f"{own} as {ours}" for own, ours in classifier.mapping.items())
-        about = f"This is `{shown}`, with its labels read {mapping}. Its own card gives its data and terms."
+        about = f"This is `{shown}`, read with {mapping}. Its own card gives its data and terms."
         recipe = {"data": [about], "labels": classifier.mapping}
     recipe["data"].append(provenance.DETECTOR)
-    scores = shipped.manifest.scores | {"polarity": {}}
+    scores: dict[str, Any] = shipped.manifest.scores | {"polarity": {}}
     manifest = destination.write(
         model, shipped.folder / VARIANT_DETECTOR, recipe | {"encoder": shown}, scores, tests
     )

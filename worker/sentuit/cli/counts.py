@@ -1,5 +1,6 @@
 """Commands that read the counts, or choose what is counted."""
 
+import sys
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -104,9 +105,7 @@ def add(terms: tuple[str, ...], backfill: bool, **given: Any) -> None:
         with open_cluster(store.settings) as cluster:
             for term in terms:
                 counting = Backfill(cluster, store, term)
-                with click.progressbar(
-                    length=counting.size(), label=term, file=click.get_text_stream("stderr")
-                ) as bar:
+                with click.progressbar(length=counting.size(), label=term, file=sys.stderr) as bar:
                     counting.run(bar.update)
     tracked = store.state().live_terms
     _list_terms([tracked[key] for key in map(term_key, terms) if key in tracked])

@@ -84,7 +84,7 @@ class Encoding:
             for target in targets:
                 for name in fields:
                     target[name] += amount
-        days = {
+        days: dict[int, dict[str, Any]] = {
             start: self._bucket(keys, grain, start, fields)
             | {"written": self._place(keys.written_within(start), "string"), "within": []}
             for (grain, start), fields in buckets.items()

@@ -69,8 +69,8 @@ class Counts:
         def rows(period: Period | None, variants: list[str]) -> list[Row]:
             reading = snapshot.read(period)
             start, end = map(local, period or (None, None))
-            known = {"start": start, "end": end, "status": reading.status}
-            known["term"] = tracked.text if tracked else None  # type: ignore[assignment]
+            known: dict[str, Any] = {"start": start, "end": end, "status": reading.status}
+            known["term"] = tracked.text if tracked else None
             return [
                 Row.model_validate(known | {"variant": name} | reading.numbers(name, retweets))
                 for name in variants
@@ -87,7 +87,7 @@ class Counts:
             ],
             buckets=buckets,
             counted_until=local(snapshot.state.counted_until),
-            term_since=local(tracked and tracked.since),
+            term_since=local(tracked.since if tracked else None),
             notices=_notices(snapshot.state, tracked, [summary, *buckets]),
         )
 

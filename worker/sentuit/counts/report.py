@@ -72,7 +72,9 @@ class Reading(NamedTuple):
             return self.fields[name] - (0 if retweets else self.fields[RETWEETS + name])
 
         everywhere = variant == ALL_VARIANTS
-        counts = {name: count(name if everywhere else f"{variant}:{name}") for name in POLARITIES}
+        counts: dict[str, int] = {
+            name: count(name if everywhere else f"{variant}:{name}") for name in POLARITIES
+        }
         sample = Sample(counts["P"], counts["N"], sum(counts.values()))
         detected = sum(
             count(DETECTED + name) for name in (self.variants() if everywhere else [variant])

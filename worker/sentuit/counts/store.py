@@ -140,6 +140,8 @@ def _explanation(error: Exception, server: str) -> SentuitError:
 
 
 def _text_fields(answer: Any) -> Any:
+    if isinstance(answer, list):  # a Cluster transaction leaves a hash as Redis sent it
+        answer = dict(zip(answer[::2], answer[1::2], strict=True))
     if isinstance(answer, dict):
         return {name.decode(): value.decode() for name, value in answer.items()}
     return answer

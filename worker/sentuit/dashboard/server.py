@@ -8,8 +8,8 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
-import waitress
 from flask import Flask, Response, request, send_file
+from waitress.server import create_server
 
 from sentuit.counts.queries import Counts
 from sentuit.dashboard.view import view_of
@@ -71,7 +71,7 @@ def serve(settings: DashboardSettings) -> None:
     host, port = settings.dashboard_host, settings.dashboard_port
     app = create_app(settings)
     try:
-        server = waitress.create_server(app, host=host, port=port, max_request_body_size=1024)
+        server = create_server(app, host=host, port=port, max_request_body_size=1024)
     except (OSError, ValueError) as error:
         raise SentuitError(
             f"cannot serve on {host}:{port} ({error}): give another --port or --host"

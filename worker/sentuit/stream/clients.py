@@ -25,7 +25,7 @@ _LASTING: dict[type[BaseException], str] = {
     errors.InconsistentGroupProtocolError: "another program uses this group: set SENTUIT_GROUP",
     errors.InvalidTopicError: "choose another name for the topic",
     errors.PolicyViolationError: "create the topics yourself",
-    errors.IncompatibleBrokerVersion: "point SENTUIT_KAFKA_BOOTSTRAP at a broker of Kafka 2.8 or later",
+    errors.IncompatibleBrokerVersion: "name a broker, not a controller, of Kafka 2.8 or later",
     ssl.SSLCertVerificationError: "check the broker's host name and SENTUIT_KAFKA_CA_FILE",
 }
 
@@ -92,7 +92,7 @@ def _tls(settings: Settings) -> ssl.SSLContext | None:
             context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file, password="")
     except OSError as error:
         raise SentuitError(
-            f"cannot load the Kafka certificates ({error}): give PEM files, the key without a password"
+            f"cannot load the Kafka certificates ({error}): give PEM files with no password"
         ) from None
     return context
 

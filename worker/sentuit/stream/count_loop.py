@@ -74,40 +74,24 @@ class CountLoop(Loop):
 
     def _count(self, batch: Batch, output: Topic) -> bool:
         tally, now = Tally(self._matcher), int(time.time())
-        first_written: dict[int, int] = {}
-        last_written: dict[int, int] = {}
         for record in batch.records:
-            last_written[record.partition] = written = record.timestamp // 1000
-            first_written.setdefault(record.partition, written)
-            tally.add(record.value, written)
-
+            tally.add(record.value, record.timestamp / 1000)
+        losses = {number: _loss(batch, output, number, now) for number in batch.jumps}
         cursors = {f"cursor:{partition}": str(start) for partition, start in batch.starts.items()}
+        oddities = {"undated": tally.undated, "unreadable": tally.unreadable}
         change = Change(
-            self._state.guard("terms") | cursors,
+            expect=self._state.guard("terms") | cursors,
+            set=_progress(batch, now),
+            increase={name: count for name, count in oddities.items() if count},
             scopes=tally.scopes,
             needs_total=True,
             with_examples=True,
         )
-        for partition, end in batch.ends.items():
-            change.set[f"cursor:{partition}"] = end
-            if fresh := (now if batch.behind.get(partition) == 0 else last_written.get(partition)):
-                change.set[f"fresh:{partition}"] = fresh
-        losses = [
-            Loss(
-                detail=f"partition {partition} of {output.name} no longer held offsets "
-                f"{min(resumed, batch.starts[partition])} to {max(resumed, batch.starts[partition]) - 1}",
-                before=first_written.get(partition, now),
-            )
-            for partition, resumed in batch.jumps.items()
-        ]
-        for partition, loss in zip(batch.jumps, losses, strict=True):
-            change.set[f"lost:{partition}"] = loss.model_dump_json()
-        oddities = {"undated": tally.undated, "unreadable": tally.unreadable}
-        change.increase = {name: count for name, count in oddities.items() if count}
+        change.set |= {f"lost:{number}": loss.model_dump_json() for number, loss in losses.items()}
         if not self.store.apply(change):
             return False
 
-        for loss in losses:
+        for loss in losses.values():
             metrics.COUNTS_INCOMPLETE.set(1)
             log.error("the counts may be incomplete: %s", loss.detail)
         if tally.unreadable:
@@ -116,3 +100,22 @@ class CountLoop(Loop):
         metrics.COUNTS_CHECKED.set(now)
         metrics.LAG.labels(self.name).set(sum(batch.behind.values()))
         return True
+
+
+def _progress(batch: Batch, now: int) -> dict[str, str | int]:
+    """Each partition's new cursor, and the time up to which it is counted."""
+    fresh = {record.partition: record.timestamp // 1000 for record in batch.records}
+    fresh |= {partition: now for partition, behind in batch.behind.items() if not behind}
+    return {
+        **{f"cursor:{partition}": end for partition, end in batch.ends.items()},
+        **{f"fresh:{partition}": moment for partition, moment in fresh.items()},
+    }
+
+
+def _loss(batch: Batch, output: Topic, partition: int, now: int) -> Loss:
+    first, end = sorted((batch.starts[partition], batch.jumps[partition]))
+    kept = (record.timestamp // 1000 for record in batch.records if record.partition == partition)
+    where = f"partition {partition} of {output.name}"
+    return Loss(
+        detail=f"{where} no longer held offsets {first} to {end - 1}", before=next(kept, now)
+    )

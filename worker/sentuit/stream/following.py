@@ -24,8 +24,7 @@ def follow(
             consumer.position(partition) < ends[partition.partition]
             for partition in partitions_of(topic, ends)
         ):
-            for records in consumer.poll(500).values():
-                yield records
+            yield from consumer.poll(500).values()
             if not to_end and (now := cluster.topic(name)) != topic:
                 consumer.assign(partitions_of(now))
                 if now.id != topic.id:

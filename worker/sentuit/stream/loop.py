@@ -1,10 +1,12 @@
-"""What both loops share: run until stopped, and after any passing fault start again from nothing."""
+"""What both loops share: run until stopped, and start afresh after any passing fault."""
 
 import logging
 import random
 import threading
 import time
 from abc import ABC, abstractmethod
+
+from kafka.errors import CoordinatorNotAvailableError
 
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.settings import Settings
@@ -38,7 +40,7 @@ class Loop(ABC):
 
     @abstractmethod
     def session(self, cluster: Cluster) -> None:
-        """Work with one set of clients until stopped. Nothing but the stored offsets outlives it."""
+        """Work with one set of clients until stopped. Only stored offsets outlive it."""
 
     def run(self) -> None:
         while not self.stopping.is_set():
@@ -73,7 +75,12 @@ class Loop(ABC):
 
     def _back_off(self, fault: Unavailable) -> None:
         if str(fault) != str(self.fault) and not self.stopping.is_set():
-            log.warning("trying again: %s", fault, extra={"loop": self.name})
+            # A new cluster elects its coordinators when it is first asked for one.
+            routine = (
+                isinstance(fault.__cause__, CoordinatorNotAvailableError) and not self.worked_at
+            )
+            level = logging.INFO if routine else logging.WARNING
+            log.log(level, "trying again: %s", fault, extra={"loop": self.name})
         self.fault, self.active_at = fault, time.monotonic()
         metrics.RESTARTS.labels(self.name).inc()
         self.stopping.wait(self._pause * random.uniform(0.5, 1))

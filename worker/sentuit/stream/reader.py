@@ -15,7 +15,7 @@ from sentuit.stream import header_keys  # noqa: F401
 from sentuit.stream.clients import connect
 from sentuit.stream.cluster import Cluster, Topic, partitions_of
 
-_IDLE_POLL_MS, _JOINING_POLL_MS = 500, 100
+_IDLE_POLL_MS, _JOINING_POLL_MS = 500, 200
 
 
 def open_consumer(settings: Settings, **options: Any) -> KafkaConsumer:
@@ -109,9 +109,11 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
     # These three run on the client's I/O thread, inside `poll`, and must not block.
     def on_partitions_revoked(self, revoked: object) -> None:
         self._assignment = None
+        # A join that new metadata set off, and that outlasts its poll, is otherwise never finished.
+        self.consumer._coordinator.request_rejoin()
 
     def on_partitions_lost(self, lost: object) -> None:
-        self._assignment = None
+        self.on_partitions_revoked(lost)
 
     def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         for partition in assigned:

@@ -1,4 +1,4 @@
-"""`sentuit run`: starts the loops, and stops them on a signal, a lasting fault or a drained topic."""
+"""`sentuit run`: runs the loops until a signal, a lasting fault or a drained topic."""
 
 import logging
 import signal
@@ -37,7 +37,9 @@ def run_worker(settings: Settings, only: Literal["label", "count"] | None, drain
         loops += filter(None, [counter])
         topics = (settings.output_topic, settings.input_topic, settings.reject_topic)
         cluster.ensure(*topics[: 1 if only == "count" else None])
-        ending = Drain(cluster, only != "count", counter and Store(settings)) if drain else None
+        ending = (
+            Drain(cluster, only != "count", Store(settings) if counter else None) if drain else None
+        )
         serve_health(settings, loops)
         threads = [threading.Thread(target=loop.run, name=loop.name, daemon=True) for loop in loops]
         for thread in threads:

@@ -113,9 +113,9 @@ class Writer:
         self._open = False
 
 
-def _within(seconds: float, call: Callable[[], None]) -> None:
+def _within(seconds: float, call: Callable[[], object]) -> None:
     """The client's transaction calls have no timeout of their own."""
-    outcome: Future[None] = Future()
+    outcome: Future[object] = Future()
 
     def run() -> None:
         try:

@@ -23,7 +23,7 @@ _MONTHS = "enero febrero marzo abril mayo junio julio agosto septiembre octubre 
 class _Bilingual(parser.parserinfo):
     JUMP = [*parser.parserinfo.JUMP, "de", "del"]  # noqa: RUF012
     MONTHS = [  # noqa: RUF012
-        (*english, spanish, spanish[:3])
+        (*english, spanish, spanish[:3])  # type: ignore[misc]
         for english, spanish in zip(parser.parserinfo.MONTHS, _MONTHS.split(), strict=True)
     ]
 
@@ -71,7 +71,7 @@ def _moment(value: object, order: DateOrder | None) -> datetime:
 
 def _spelled(text: str, order: DateOrder | None) -> datetime:
     def parse(day_first: bool, filler: int) -> datetime:
-        default = datetime(2000 + filler, filler, filler)
+        default = datetime(2000 + filler, filler, filler, tzinfo=UTC)
         return _SPELLED.parse(text, default, tzinfos=_numeric_zone, dayfirst=day_first)
 
     # dateutil reads GMT-3 as POSIX does, three hours east; people mean west.

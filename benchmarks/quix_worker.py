@@ -1,0 +1,46 @@
+"""The rival: Quix Streams, exactly-once, with sentuit's own reading code and model.
+
+As its docs advise, it applies a function to each message, and ends in a topic and its Redis sink.
+"""
+
+from urllib.parse import urlsplit
+
+import orjson
+from quixstreams import Application, message_context
+from quixstreams.sinks.community.redis import RedisSink
+
+from sentuit.labelling import Labeller, Message
+from sentuit.settings import Settings
+from sentuit.tweets.messages import read_message
+
+settings = Settings.load()
+labeller = Labeller(settings)
+
+
+def label(value):
+    where = message_context()
+    message = Message(read_message(value), where.topic, where.partition, where.offset)
+    return [found.value for found in labeller.outcomes([message]) if found.post]
+
+
+app = Application(
+    broker_address=settings.kafka_bootstrap[0],
+    consumer_group=settings.group,
+    auto_offset_reset="earliest",
+    processing_guarantee="exactly-once",
+)
+redis = urlsplit(settings.redis_url.get_secret_value())
+results = app.dataframe(app.topic(settings.input_topic, value_deserializer="bytes")).apply(
+    label, expand=True
+)
+results.to_topic(app.topic(settings.output_topic, value_serializer="json"))
+results.sink(
+    RedisSink(
+        redis.hostname,
+        redis.port,
+        1,
+        orjson.dumps,
+        key_serializer=lambda _key, result: result["id"],
+    )
+)
+app.run()

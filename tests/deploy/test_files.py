@@ -1,0 +1,55 @@
+import re
+import signal
+import subprocess
+from urllib.request import urlopen
+
+import yaml
+
+from sentuit.settings import DashboardSettings
+from tests.support.commands import environment
+from tests.support.servers import ROOT, free_port, listening, until
+
+
+def test_the_procfile_starts_both_processes_and_honours_port(pipeline):
+    port = free_port()
+    command = ["honcho", "start", "--port", str(port)]
+    with subprocess.Popen(command, cwd=ROOT, env=environment(**pipeline.settings)) as honcho:
+        try:
+            pipeline.send(30)
+            pipeline.counted()
+            until(lambda: listening(port))
+            assert b'"all_time":30' in urlopen(f"http://127.0.0.1:{port}/view").read()
+        finally:
+            honcho.send_signal(signal.SIGTERM)
+
+
+def test_alert_rules():
+    subprocess.run(
+        ["promtool", "test", "rules", "alerts.test.yaml"],
+        cwd=ROOT / "deploy/prometheus",
+        check=True,
+    )
+    declared = re.findall(
+        r'"(sentuit_\w+)"', (ROOT / "worker/sentuit/stream/metrics.py").read_text()
+    )
+    used = re.findall(
+        r"(sentuit_\w+?)(?:_total)?\b", (ROOT / "deploy/prometheus/alerts.yaml").read_text()
+    )
+    assert set(used) <= set(declared)
+
+
+def test_compose_publishes_on_loopback_only():
+    services = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]
+    assert {
+        port.split(":")[0] for service in services.values() for port in service.get("ports", ())
+    } == {"127.0.0.1"}
+
+
+def test_deployment_files_name_only_real_settings():
+    files = [*(ROOT / "deploy").rglob("*.yaml"), ROOT / "deploy/images/Dockerfile"]
+    named = {
+        name.lower()
+        for file in files
+        for name in re.findall(r"SENTUIT_([A-Z_]+)", file.read_text())
+    }
+    assert named <= DashboardSettings.model_fields.keys()
