@@ -123,8 +123,9 @@ def test_an_unusual_text_column(read):
         ("text\nhola".encode("utf-16"), "UTF-16"),
         (b"PK\x03\x04", "workbook"),
         (gzip.compress(b"hola\n" * 99)[:-9], "cannot read"),
+        ('// exported\n[\n{"text": "a"}]', "a comment"),
     ],
-    ids=["utf-16", "xlsx", "cut gzip"],
+    ids=["utf-16", "xlsx", "cut gzip", "comment"],
 )
 def test_files_that_cannot_be_read_say_why(read, content, cause):
     with pytest.raises(SentuitError, match=cause):

@@ -108,8 +108,7 @@ def _topic(cluster: Cluster, name: str, needed: set[str], brokers: int) -> Findi
 
 def _group(cluster: Cluster, name: str) -> Findings:
     try:
-        (described,) = cluster.admin.describe_groups([name]).values()
-        allowed = "READ" in (described["authorized_operations"] or ["READ"])
+        allowed = "READ" in (cluster.group(name)["authorized_operations"] or ["READ"])
     except GroupAuthorizationFailedError:
         allowed = False
     if not allowed:

@@ -116,7 +116,9 @@ class Counts:
         stored = self._store.newest(keys.examples, time.time() - EXAMPLES_KEPT_SECONDS)
         return [
             example
-            for example in map(orjson.loads, stored)
+            for example in sorted(
+                map(orjson.loads, stored), key=lambda each: each["created_at"] or "", reverse=True
+            )
             if wanted in (ALL_VARIANTS, example["variant"]) and (retweets or not example["retweet"])
         ]
 

@@ -66,7 +66,9 @@ def explained() -> Iterator[None]:
     try:
         yield
     except errors.KafkaError as error:
-        raise lasting(error) or Unavailable(f"Kafka: {str(error)[:300]}") from error
+        raise lasting(error) or Unavailable(
+            f"a Kafka call failed with {str(error)[:300]}"
+        ) from error
 
 
 def lasting(error: BaseException) -> SentuitError | None:

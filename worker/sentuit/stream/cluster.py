@@ -92,6 +92,19 @@ class Cluster:
         found = self.admin.list_group_offsets({group: partitions_of(topic)})[group]
         return {key.partition: entry for key, entry in found.items() if entry.offset >= 0}
 
+    def group(self, name: str) -> dict[str, Any]:
+        """Waits for a coordinator: a new cluster elects them when it is first asked for one."""
+        for _ in range(50):
+            with suppress(errors.CoordinatorNotAvailableError):
+                described: dict[str, Any] = self.admin.describe_groups([name])[name]
+                if "Coordinator" not in (described["error"] or ""):
+                    return described
+            time.sleep(0.2)
+        raise Unavailable(
+            f"the group {name} has no coordinator: check that there are as many brokers as "
+            "offsets.topic.replication.factor asks for"
+        )
+
     def _create(self, name: str) -> None:
         copies = self.settings.replication_factor
         if not copies:

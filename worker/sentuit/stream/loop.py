@@ -6,8 +6,6 @@ import threading
 import time
 from abc import ABC, abstractmethod
 
-from kafka.errors import CoordinatorNotAvailableError
-
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.settings import Settings
 from sentuit.stream import metrics
@@ -75,12 +73,7 @@ class Loop(ABC):
 
     def _back_off(self, fault: Unavailable) -> None:
         if str(fault) != str(self.fault) and not self.stopping.is_set():
-            # A new cluster elects its coordinators when it is first asked for one.
-            routine = (
-                isinstance(fault.__cause__, CoordinatorNotAvailableError) and not self.worked_at
-            )
-            level = logging.INFO if routine else logging.WARNING
-            log.log(level, "trying again: %s", fault, extra={"loop": self.name})
+            log.warning("trying again: %s", fault, extra={"loop": self.name})
         self.fault, self.active_at = fault, time.monotonic()
         metrics.RESTARTS.labels(self.name).inc()
         self.stopping.wait(self._pause * random.uniform(0.5, 1))

@@ -42,7 +42,7 @@ def claim_output(cluster: Cluster, output: Topic) -> None:
 
 def check_group(cluster: Cluster) -> None:
     settings = cluster.settings
-    for member in cluster.admin.describe_groups([settings.group])[settings.group]["members"]:
+    for member in cluster.group(settings.group)["members"]:
         name = member["client_id"]
         if name.startswith(f"sentuit:{settings.input_topic}:") and name != member_name(settings):
             raise SentuitError(

@@ -22,6 +22,7 @@ Layout = Literal["auto", "lines", "json", "table"]
 
 _HEADER_WITHIN_LINES = 20
 _JSON_DOCUMENT = re.compile(rb'\s*(?:\[\s*(?:\{\s*["}]|\{?\s*$|\]\s*$|"[^\n]*"\s*[,\]])|\{\s*\n)')
+_JSON_UNDER_A_NOTE = re.compile(rb'\s*(?:```|//|# )[^\n]*\n\s*(?:\[\s*)?\{\s*"')
 _OTHER_FILES = {
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "is UTF-16: save it as UTF-8",
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a workbook or a zip archive: save it as CSV UTF-8",
@@ -41,6 +42,8 @@ def read_file(
                 raise SentuitError(f"{name} {problem}")
         if start.startswith(codecs.BOM_UTF8):
             start = start[len(file.read(len(codecs.BOM_UTF8))) :]
+        if layout == "auto" and _JSON_UNDER_A_NOTE.match(start):
+            raise SentuitError(f"{name} has a comment or a code fence above its JSON: remove it")
         if layout == "auto" and re.search(r"\.[ct]sv(\.gz)?$", name, re.IGNORECASE):
             layout = "table"
         if layout == "json" or (layout == "auto" and _JSON_DOCUMENT.match(start)):

@@ -35,7 +35,7 @@ def read_message(message: bytes | None) -> list[Item]:
     try:
         text = decoded(message)
         if not _LIKE_JSON.match(text):
-            return [read_text(text.strip("\r\n"), message) if text.strip() else None]
+            return [read_text(text.strip(), message) if text.strip() else None]
         return _read_json(parsed(text), message)
     except Unreadable as error:
         return [Reject(error.reason, error.detail, message)]
