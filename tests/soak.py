@@ -83,6 +83,7 @@ class Soak:
             worker.stop()
         self.pipeline.drain()
         self.pipeline.assert_exact(words=WORDS)
+        assert not any("unforeseen" in worker.log for worker in self.pipeline.workers)
         aborted = len(self.pipeline.records(self.pipeline.output, "read_uncommitted")) - tweets
         print(
             f"Exact: {tweets:,} tweets, {aborted:,} aborted results unseen.",

@@ -22,6 +22,7 @@ def worker(pipeline, own_redis):
 
 def test_down_then_back_from_an_older_snapshot(pipeline, own_redis, worker):
     own_redis.client.save()
+    pipeline.run("track", "add", "metro")
     pipeline.send(100)
     pipeline.counted()
     own_redis.kill()
@@ -32,7 +33,9 @@ def test_down_then_back_from_an_older_snapshot(pipeline, own_redis, worker):
     assert worker.get("/readyz") == (503, "label: ok\ncount: no\n")
     own_redis.start()
     pipeline.counted()
-    pipeline.assert_exact(words=["internet"])
+    assert "metro" in pipeline.run("track", "list").stdout
+    pipeline.run("track", "add", "--backfill", "metro")
+    pipeline.assert_exact(words=["internet", "metro"])
 
 
 @pytest.mark.parametrize("lost", ["everything", "state", "total"])

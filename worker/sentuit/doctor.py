@@ -126,8 +126,7 @@ def _pipeline(cluster: Cluster) -> Findings:
         ownership.check_group(cluster)
         store = Store(cluster.settings)
         with suppress(Unavailable):  # reported under Redis
-            if "epoch" in (state := store.state()).fields:
-                refuse_other_origin(store, state, origin_of(cluster, output))
+            refuse_other_origin(store, store.state(), origin_of(cluster, output))
             yield Finding("ok", "pipeline", "no other one uses its output topic or namespace")
 
 

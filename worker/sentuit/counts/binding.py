@@ -63,6 +63,8 @@ def start_afresh(store: Store, state: State, origin: Origin) -> None:
 
 
 def refuse_other_origin(store: Store, state: State, origin: Origin) -> None:
+    if "epoch" not in state.fields:
+        return
     if (state["cluster_id"], state["topic"]) != (origin.cluster_id, origin.topic):
         where = "" if state["cluster_id"] == origin.cluster_id else " of another Kafka cluster"
         raise SentuitError(

@@ -16,6 +16,10 @@ OLD_BUCKETS_ALLOWED = 100_000
 EXAMPLES_KEPT_SECONDS = DAY
 
 
+def microseconds(epoch_seconds: float) -> int:
+    return int(1e6 * epoch_seconds)
+
+
 @dataclass
 class Change:
     expect: Mapping[str, str]
@@ -117,10 +121,10 @@ class Encoding:
         return bool(most) and {
             "key": self._place(keys.examples, "zset"),
             "items": [
-                (f"{self._now + order / 1e6:.6f}", example_of(result))
+                (str(microseconds(self._now) + order), example_of(result))
                 for order, result in enumerate(scope.results[-most:])
             ],
-            "oldest": int(self._now) - EXAMPLES_KEPT_SECONDS,
+            "oldest": str(microseconds(self._now - EXAMPLES_KEPT_SECONDS)),
             "most": most,
             "ttl": EXAMPLES_KEPT_SECONDS,
         }

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import orjson
 
-from sentuit.counts.change import EXAMPLES_KEPT_SECONDS
+from sentuit.counts.change import EXAMPLES_KEPT_SECONDS, microseconds
 from sentuit.counts.keys import SECONDS, Grain, Keys
 from sentuit.counts.periods import Period, period_of, split, zone_named
 from sentuit.counts.reading import Snapshot
@@ -113,7 +113,9 @@ class Counts:
         """Tweets that were counted lately, the newest first."""
         wanted = _variant_named(variant)
         keys = Keys(self._store.keys.namespace, term_key(term) if term else None)
-        stored = self._store.newest(keys.examples, time.time() - EXAMPLES_KEPT_SECONDS)
+        stored = self._store.newest(
+            keys.examples, microseconds(time.time() - EXAMPLES_KEPT_SECONDS)
+        )
         return [
             example
             for example in sorted(

@@ -62,7 +62,7 @@ class Store:
                     return False
         return True
 
-    def newest(self, key: str, since: float) -> list[bytes]:
+    def newest(self, key: str, since: int) -> list[bytes]:
         with self._explained():
             return list(self._client.zrevrangebyscore(key, "+inf", since))
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from sentuit.counts.change import Change
+from sentuit.counts.change import Change, microseconds
 from sentuit.counts.keys import Keys
 from sentuit.counts.state import State, Term
 from sentuit.counts.store import Store
@@ -27,8 +27,8 @@ def add_terms(store: Store, texts: Iterable[str]) -> State:
         since = int(time.time()) if counting_began else None
         change = Change(
             state.guard("terms", "started:"),
-            {f"term:{key}": Term(text=new[key], since=since).model_dump_json() for key in new},
-            increase={"terms": 1},
+            {f"term:{key}": Term(text=new[key], since=since).model_dump_json() for key in new}
+            | _next_version(state),
             note_cursors=[f"from:{key}" for key in new if counting_began],
         )
         store.apply(change)
@@ -42,7 +42,7 @@ def remove_terms(store: Store, texts: Iterable[str]) -> None:
         while term := (state := store.state()).terms.get(key):
             if term.status != "removing":
                 removing = term.model_copy(update={"status": "removing"}).model_dump_json()
-                store.apply(Change(state.guard(name), {name: removing}, increase={"terms": 1}))
+                store.apply(Change(state.guard("terms"), {name: removing} | _next_version(state)))
             elif store.purge(Keys(store.keys.namespace, key), state.guard(name)):
                 fields = [name, f"started:{key}", f"from:{key}"]
                 fields += [f"back:{key}:{partition}" for partition in state.under(f"back:{key}")]
@@ -57,3 +57,8 @@ def tracked_key(state: State, text: str) -> str:
             "`sentuit track add --backfill` counts a new one"
         )
     return key
+
+
+def _next_version(state: State) -> dict[str, str | int]:
+    """A time, not a count: after a restore from a snapshot, a count would be used twice."""
+    return {"terms": max(int(state["terms"]) + 1, microseconds(time.time()))}

@@ -5,7 +5,7 @@ import threading
 import time
 from functools import partial
 
-from sentuit.counts.binding import Origin, bind
+from sentuit.counts.binding import Origin, bind, refuse_other_origin
 from sentuit.counts.change import Change
 from sentuit.counts.state import Loss, State
 from sentuit.counts.store import Store
@@ -58,13 +58,14 @@ class CountLoop(Loop):
                     reader.rewind()
 
     def _bind(self, cluster: Cluster, output: Topic) -> None:
-        known = self._state
-        if (stored := self.store.state())["epoch"] != known["epoch"] or not known.fields:
-            # After a wipe, the terms that were added by command live on only here.
-            wiped = known.live_terms.values() if "epoch" not in stored.fields else ()
-            add_terms(self.store, [*self.settings.track, *(term.text for term in wiped)])
-        ends = partial(cluster.offsets, output, "end")
-        self._state = bind(self.store, origin_of(cluster, output), ends)
+        known, stored, origin = self._state, self.store.state(), origin_of(cluster, output)
+        refuse_other_origin(self.store, stored, origin)
+        if not known.fields:
+            add_terms(self.store, self.settings.track)
+        elif stored["epoch"] != known["epoch"] or int(stored["terms"]) < int(known["terms"]):
+            # Redis was wiped, or went back to a snapshot. The terms may live on only here.
+            add_terms(self.store, [term.text for term in known.live_terms.values()])
+        self._state = bind(self.store, origin, partial(cluster.offsets, output, "end"))
         self._matcher = Matcher(self._state.live_terms)
         metrics.COUNTS_INCOMPLETE.set(bool(self._state.losses))
 

@@ -1,6 +1,7 @@
 """What both loops share: run until stopped, and start afresh after any passing fault."""
 
 import logging
+import math
 import random
 import threading
 import time
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
 _RECREATE_AFTER_SECONDS = 10
+_MOST_SURPRISES_IN_A_ROW = 3
 
 
 class Loop(ABC):
@@ -27,14 +29,16 @@ class Loop(ABC):
         self.worked_at: float | None = None
         self.fault: Unavailable | None = None
         self.failure: SentuitError | None = None
-        self._pause = _FIRST_PAUSE
+        self._pause, self._surprises = _FIRST_PAUSE, 0
         self._missing_since: float | None = None
         metrics.CONNECTED.labels(self.name).set_function(lambda: self.connected)
         metrics.RESTARTS.labels(self.name)
 
     @property
     def connected(self) -> bool:
-        return self.worked_at is not None and not self.fault
+        """A rebalance may take a session's length. A loop that is silent for longer is stuck."""
+        patience = 2 * self.settings.session_timeout_ms / 1000 + 10
+        return not self.fault and time.monotonic() - (self.worked_at or -math.inf) < patience
 
     @abstractmethod
     def session(self, cluster: Cluster) -> None:
@@ -51,7 +55,13 @@ class Loop(ABC):
                 self._fail(failure)
             except Exception as error:
                 log.exception("unforeseen error", extra={"loop": self.name})
-                self._fail(SentuitError(f"the {self.name} loop failed with {type(error).__name__}"))
+                # Races inside the client raise such errors too. Only a real fault keeps coming.
+                self._surprises += 1
+                cause = f"the {self.name} loop failed with {type(error).__name__}"
+                if self._surprises < _MOST_SURPRISES_IN_A_ROW:
+                    self._back_off(Unavailable(cause))
+                else:
+                    self._fail(SentuitError(f"{cause}: the log above shows where"))
 
     def going_on(self) -> bool:
         self.active_at = time.monotonic()
@@ -60,7 +70,8 @@ class Loop(ABC):
     def worked(self) -> None:
         if not self.connected:
             log.info("working", extra={"loop": self.name})
-        self.worked_at, self.fault, self._pause = time.monotonic(), None, _FIRST_PAUSE
+        self.worked_at, self.fault = time.monotonic(), None
+        self._pause, self._surprises = _FIRST_PAUSE, 0
 
     def topics(self, cluster: Cluster, *names: str) -> list[Topic]:
         """Whoever deleted a topic gets a while to make it again their way. Then it is created."""

@@ -10,6 +10,7 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition, erro
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.structs import ConsumerGroupMetadata
 
+from sentuit.errors import Unavailable
 from sentuit.settings import Settings
 from sentuit.stream import header_keys  # noqa: F401
 from sentuit.stream.clients import connect
@@ -90,6 +91,9 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         if not assignment or assignment.cursors is None:
             self.consumer.poll(0 if assignment else _JOINING_POLL_MS)
             if assignment and assignment is self._assignment:
+                self._cluster.confirm(self._topic)
+                if max(assignment.partitions, default=0) >= self._topic.partitions:
+                    raise Unavailable(f"the topic {self._topic.name} was enlarged")
                 self._position(assignment, cursors(assignment.partitions))
             return None
         records = self._poll(_IDLE_POLL_MS, most)
@@ -127,7 +131,6 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
     def _position(self, assignment: Assignment, cursors: dict[int, int] | None) -> None:
         if cursors is None:
             return
-        self._cluster.confirm(self._topic)
         first, last = (self._cluster.offsets(self._topic, where) for where in ("start", "end"))
         assignment.jumps = {}
         for partition in partitions_of(self._topic, assignment.partitions):

@@ -4,10 +4,9 @@ import codecs
 import gzip
 import io
 import re
-import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -56,10 +55,10 @@ def read_file(
 def opened(path: Path | None) -> Iterator[io.BufferedReader]:
     """The file's bytes, unzipped. Any failure to read them becomes one line."""
     try:
-        with path.open("rb") if path else nullcontext(sys.stdin.buffer) as raw:
-            file = io.BufferedReader(cast(io.RawIOBase, raw)) if not hasattr(raw, "peek") else raw
-            zipped = cast(io.BufferedReader, file).peek(2).startswith(b"\x1f\x8b")
-            yield cast(io.BufferedReader, gzip.GzipFile(fileobj=file) if zipped else file)
+        # Not `sys.stdin`: Python aborts at exit if a thread is still waiting on that one.
+        with open(path or 0, "rb", closefd=bool(path)) as file:
+            zipped = file.peek(2).startswith(b"\x1f\x8b")
+            yield cast(io.BufferedReader, gzip.GzipFile(fileobj=file)) if zipped else file
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise SentuitError(f"cannot read {path or 'standard input'}: {cause}") from error

@@ -24,7 +24,9 @@ function readAddress() {
     control.value = value;
   }
   form.elements.last.disabled = asked.has("since");
-  if (!asked.has("tz")) asked.set("tz", Intl.DateTimeFormat().resolvedOptions().timeZone);
+  // Local days are built from hours, which are not kept for a year.
+  const zone = asked.get("last") === "365d" ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (!asked.has("tz")) asked.set("tz", zone);
   return asked;
 }
 
