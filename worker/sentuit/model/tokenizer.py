@@ -12,7 +12,7 @@ VERSION = 1
 
 MARKERS = USER, URL, CAPITALS, LENGTHENED = "<user>", "<url>", "<caps>", "<long>"
 _SAID_ONCE = (USER, URL, CAPITALS)
-_LONGEST_CACHED_CHUNK = 40
+_LONGEST_CACHED_CHUNK, _LONGEST_NORMALIZED = 40, 1000
 
 _TOKEN = re.compile(
     r"""
@@ -38,6 +38,7 @@ _SILENT = re.compile(
     r"|\u200d[♀♂]|[\ufe00-\ufe0f\u20e3\U0001F3FB-\U0001F3FF\U000E0000-\U000E007F]"
     r"|[\x00-\x08\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ufffd\ud800-\udfff]"
 )
+_STRETCH = re.compile(r"(?s).{1,900}\u0303?")
 _ENTITY = re.compile(r"&(?:amp;)?(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _HASHTAG_JOINT = re.compile(r"_|(?<=[a-zñ])(?=[A-ZÑ\d])|(?<=[A-ZÑ\d])(?=[A-ZÑ][a-zñ])")
 _LAUGH = re.compile(r"(?=(?:[^jh]*[jh]){2})[jhks]*([aei])(?:[jhks]|\1)+")
@@ -67,6 +68,8 @@ def without_accents(text: str) -> str:
     """`Ñandú` gives `Ñandu`; decorative alphabets become plain letters."""
     if text.isascii() and text.isprintable():
         return text
+    if len(text) > _LONGEST_NORMALIZED:  # sorting a pile of accents takes quadratic time
+        return "".join(map(without_accents, _STRETCH.findall(text)))
     return unicodedata.normalize("NFC", _SILENT.sub("", unicodedata.normalize("NFKD", text)))
 
 
