@@ -17,7 +17,12 @@ def test_results_keep_the_order_and_rejects_do_not_stop_the_run():
     assert [json.loads(line)["id"] for line in finished.stdout.splitlines()] == [
         tweet["id"] for tweet in SPANISH
     ]
-    assert json.loads(finished.stderr).items() >= {"reason": "other_language", "line": 49}.items()
+    assert json.loads(finished.stderr).items() >= {"reason": "other_language", "offset": 49}.items()
+
+
+def test_ids_made_from_positions_differ_within_one_line():
+    printed = sentuit("label", stdin='[{"text": "a"}, {"text": "b"}]').stdout
+    assert len({json.loads(line)["id"] for line in printed.splitlines()}) == 2
 
 
 def test_csv_is_safe_in_a_spreadsheet():

@@ -107,6 +107,27 @@ def test_examples_are_capped_expire_and_can_be_off(server):
     assert off.keys("*examples") == []
 
 
+def test_a_lost_total_does_not_cost_history_that_the_topic_no_longer_holds(counting):
+    counting.add(result())
+    counting.offsets = {0: 1}
+    counting.redis.delete(f"{counting.prefix}total")
+    counting.add(result())
+    assert counting.hash("day:2026-03-01")["P"] == "2"
+    assert counting.counts.query().summary.status == "partial"
+
+
+def test_a_full_redis_can_still_be_read_and_relieved(own_redis):
+    counting = Counting(own_redis)
+    add_terms(counting.store, ["hola"])
+    counting.add(result())
+    own_redis.client.config_set("maxmemory", 1)
+    with pytest.raises(SentuitError, match="out of memory"):
+        counting.add(result())
+    assert counting.counts.query().summary.total == 1
+    remove_terms(counting.store, ["hola"])
+    assert counting.keys("term:*") == []
+
+
 def test_counts_of_a_later_format_are_refused(counting):
     counting.redis.hset(f"{counting.prefix}state", "format", 2)
     with pytest.raises(SentuitError, match="format version 2"):

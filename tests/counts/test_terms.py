@@ -10,7 +10,7 @@ from sentuit.counts.terms import Matcher, term_key
         (
             "Telefónica",
             ["¡TELEFONICA!", "#Telefónica", "Telefónica™", "telefo\u0301nica"],
-            ["telefonicas", "@telefonica", "https://telefonica.es"],
+            ["telefonicas", "@telefonica", "https://telefonica.es", "www.telefonica.es"],
         ),
         ("año", ["AÑO", "an\u0303o"], ["ano", "baño"]),
         ("#5G", ["el #5g llega"], ["el 5g llega"]),

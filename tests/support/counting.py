@@ -31,10 +31,11 @@ class Counting:
     def __init__(self, server, **settings):
         self.settings = Settings(redis_url=server.url, namespace=uuid.uuid4().hex[:8], **settings)
         self.redis, self.prefix = server.client, f"{{{self.settings.namespace}}}:"
+        self.offsets = {}
         self.store, self.counts = Store(self.settings), Counts(self.settings)
 
     def change(self, results):
-        state = bind(self.store, Origin("cluster", "topic", "id", 1), dict)
+        state = bind(self.store, Origin("cluster", "topic", "id", 1), lambda _: self.offsets)
         tally = Tally(Matcher(state.live_terms))
         for each in results:
             tally.add(json.dumps(each).encode(), time.time())

@@ -56,6 +56,8 @@ LAYOUTS = {
     "quoted.csv": table("|", quoting=csv.QUOTE_ALL),
     "titled.csv": "sep=;\r\nTweet;\r\n;\r\n" + table(";") + ";\r\n\r\n",
     "unnamed": table(","),
+    "unnamed, with one known column": table(",", header=("usuario", "texto")),
+    "joined.csv": table(",", rows=[(0, TEXTS[0])]) + table(",", rows=list(enumerate(TEXTS))[1:]),
     "mac.csv": table(",", lineterminator="\r", quoting=csv.QUOTE_ALL),
     "one-column.csv": table(",", ["text"], [[text] for text in TEXTS]),
 }
@@ -111,6 +113,16 @@ def test_a_country_column_gives_the_variant_but_a_language_column_does_not(read)
     assert [post.variant for post in found] == ["PE", None]
 
 
+def test_a_row_is_not_taken_for_the_header(read):
+    with pytest.raises(SentuitError, match="--text-column"):
+        read("n,opinión,tipo\n1,me encanta,Tweet\n2,lo odio,Reply\n", "file.csv")
+
+
+def test_a_date_and_a_time_in_two_columns(read):
+    (post,) = read("fecha;hora;texto\n21/03/2026;9:05;hola\n", "file.csv")
+    assert post.created_at == "2026-03-21T09:05:00Z"
+
+
 def test_an_unusual_text_column(read):
     with pytest.raises(SentuitError, match="--text-column"):
         read("n,opinión\n1,hola\n", "file.csv")
@@ -124,8 +136,9 @@ def test_an_unusual_text_column(read):
         (b"PK\x03\x04", "workbook"),
         (gzip.compress(b"hola\n" * 99)[:-9], "cannot read"),
         ('// exported\n[\n{"text": "a"}]', "a comment"),
+        ("<?xml version='1.0'?>\n<tweets/>", "is XML"),
     ],
-    ids=["utf-16", "xlsx", "cut gzip", "comment"],
+    ids=["utf-16", "xlsx", "cut gzip", "comment", "xml"],
 )
 def test_files_that_cannot_be_read_say_why(read, content, cause):
     with pytest.raises(SentuitError, match=cause):
@@ -147,4 +160,4 @@ def test_a_cut_array_keeps_what_is_whole(read):
 def test_an_array_is_cut_into_its_elements_wherever_its_chunks_end(objects, size):
     document = json.dumps(objects, indent=1).encode()
     chunks = (document[start : start + size] for start in range(0, len(document), size))
-    assert [json.loads(element) for _, element in json_values(chunks)] == objects
+    assert [json.loads(element) for element in json_values(chunks)] == objects

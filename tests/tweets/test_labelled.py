@@ -40,6 +40,11 @@ def test_usual_spellings_in_tables_and_json(read):
     ]
 
 
+def test_of_several_names_for_a_field_the_usual_one_wins(read):
+    row = '{"tweet": "https://example.org", "text": "a", "polarity": "N", "label": "P"}'
+    assert read("a.jsonl", row) == [Labelled("a", "P")]
+
+
 def test_lang_names_a_variant_only_if_it_is_not_just_the_language(read):
     assert [tweet.variant for tweet in read("a.csv", "text,label,lang\na,P,es\nb,N,en\n")] == [
         None,

@@ -46,6 +46,7 @@ def test_variant_spellings(spelled):
         1772355912.5,
         1772355912000,
         "1772355912000",
+        "20260301090512",
     ],
 )
 def test_times_come_out_in_utc(spelled):
@@ -62,6 +63,8 @@ def test_times_come_out_in_utc(spelled):
         ({"text": " "}, "no_text"),
         ({"text": 5}, "no_text"),
         ({"mensaje": "hola"}, "no_text"),
+        ({"meta": {}, "tweets": [{"text": "hola"}]}, "no_text"),
+        ({"event": "tweet", "payload": {"text": "hola"}}, "no_text"),
         ({"text": "a", "id": 1.5}, "bad_field"),
         ({"text": "a", "variant": "Narnia"}, "bad_field"),
         ({"text": "a", "created_at": "ayer"}, "bad_field"),
@@ -199,6 +202,10 @@ def test_mastodon_boost():
         assert (post.retweet, post.url) == (True, "https://example.org/1")
 
 
+def test_an_endless_character_reference_stays_text():
+    assert read({"account": {}, "content": f"<p>&#{'1' * 5000};</p>"}).text.startswith("&#111")
+
+
 def test_bluesky():
     record = {"text": "hola", "createdAt": "2026-03-01T09:05:12.000Z"}
     commit = {
@@ -255,5 +262,5 @@ def test_any_message_becomes_items_that_can_be_written(message):
             assert orjson.dumps([item.text, item.id, item.url, item.created_at, item.variant])
         elif item:
             assert isinstance(item, Reject)
-            assert item.detail.encode()
+            assert b"failed with" not in item.detail.encode()
             assert isinstance(item.original, bytes)

@@ -9,6 +9,7 @@ from sentuit.model.scoring import Floats, Indices
 
 _SHARPNESS = 8
 _NEVER = -30.0
+_TRUST_A_VARIANT_AT = 100
 
 
 class Calibration(BaseModel, frozen=True):
@@ -24,6 +25,28 @@ def calibrate(logits: Floats, truth: Indices, shares_of: Indices | None = None) 
     return Calibration(
         biases=tuple(biases.round(4)), temperature=best_temperature(logits + biases, truth)
     )
+
+
+def calibrate_by_variant(
+    logits: Floats, truth: Indices, variants: Indices, adapted: int
+) -> tuple[Calibration, Floats]:
+    """The pooled calibration, and each variant's biases on top of it. Row 0 stays zero."""
+    classes = logits.shape[1]
+    pooled = share_matching_biases(logits, truth)
+    everywhere = np.bincount(truth, minlength=classes) / len(truth)
+    extra = np.zeros((1 + adapted, classes))
+    for variant in range(1, adapted + 1):
+        if size := int((rows := variants == variant).sum()):
+            # A few tweets say little about a variant's shares, so those lean on the pooled answers.
+            usual = np.bincount((logits[rows] + pooled).argmax(axis=1), minlength=classes) / size
+            wanted = (
+                np.bincount(truth[rows], minlength=classes)
+                + _TRUST_A_VARIANT_AT * usual
+                + everywhere
+            )
+            extra[variant] = biases_for_shares(logits[rows] + pooled, wanted / wanted.sum())
+    temperature = best_temperature(logits + pooled + extra[variants], truth)
+    return Calibration(biases=tuple(pooled.round(4)), temperature=temperature), extra
 
 
 def share_matching_biases(logits: Floats, truth: Indices) -> Floats:

@@ -52,7 +52,7 @@ class Destination:
 
     def __post_init__(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        if any(self.folder.iterdir()) and not self.overwrite:
+        if any(self.folder.glob("[!.]*")) and not self.overwrite:
             raise SentuitError(
                 f"{self.folder} is not empty: choose another --out, or give --overwrite"
             )
@@ -66,7 +66,7 @@ class Destination:
         tests: Mapping[str, Sequence[Labelled]],
     ) -> Manifest:
         """`recipe["data"]` says in words what taught it. The scores on `tests` join `scores`."""
-        with TemporaryDirectory(prefix=".partial-", dir=self.folder.resolve().parent) as name:
+        with TemporaryDirectory(prefix=".partial-", dir=self.folder) as name:
             staged = Path(name)
             fields = model.write(staged)
             shutil.copyfile(detector, staged / VARIANT_DETECTOR)

@@ -1,8 +1,11 @@
 """Fine-tunes a small bundle on a user's labelled tweets, from the bundle's files alone."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import torch
@@ -16,15 +19,10 @@ from sentuit.model.bundle import GRAPH, VOCABULARY, Bundle
 from sentuit.model.scoring import Floats, Indices, Scores, score_by_variant
 from sentuit.model.vocabulary import Vocabulary
 from sentuit.polarity import POLARITIES, Labelled
-from sentuit_training.calibration import (
-    Calibration,
-    best_temperature,
-    biases_for_shares,
-    share_matching_biases,
-)
+from sentuit_training.calibration import calibrate_by_variant
 from sentuit_training.export import load_network
 from sentuit_training.fitting import Examples, Schedule, fit, predict, targets_of, truth_of
-from sentuit_training.network import Architecture, TweetNetwork
+from sentuit_training.network import Architecture, TweetNetwork, embedding_layer
 from sentuit_training.packing import SmallModel
 from sentuit_training.splits import chosen, folds_of
 from sentuit_training.wordpieces import encoded
@@ -32,7 +30,6 @@ from sentuit_training.workspace import Workspace
 
 FEWEST_TWEETS, FEWEST_OF_A_VARIANT = 20, 30
 _FOLDS, _ENOUGH_HELD_OUT = 4, 5000
-_TRUST_A_VARIANT_AT = 100
 Mask = NDArray[np.bool_]
 
 
@@ -49,70 +46,6 @@ class Tuned:
     scores: dict[str, Scores]
 
 
-def tune(bundle: Bundle, tweets: Sequence[Labelled], recipe: Tuning, work: Workspace) -> Tuned:
-    """Cross-validation gives the scores and the calibration. The result learns from every tweet."""
-    check_enough(tweets)
-    if bundle.manifest.encoding != "vocabulary":
-        raise SentuitError(
-            f"{bundle.folder} is a large bundle: make one with `sentuit train encoder`"
-        )
-    shape = Architecture.model_validate(bundle.manifest.recipe["architecture"])
-    vocabulary = Vocabulary.read(bundle.folder / VOCABULARY)
-    ids = encoded((tweet.text for tweet in tweets), vocabulary, shape.window)
-    truth, folds = truth_of(tweets), folds_of(tweets, _FOLDS, recipe.schedule.seed)
-    sizes = Counter(tweet.variant for tweet in tweets if tweet.variant)
-    adapted = sorted(
-        name for name, size in sizes.items() if FEWEST_OF_A_VARIANT <= size < len(tweets)
-    )
-    variants = np.array(
-        [adapted.index(t.variant) + 1 if t.variant in adapted else 0 for t in tweets]
-    )
-
-    def start() -> TweetNetwork:
-        network = load_network(bundle.folder / GRAPH, shape)
-        network.variant_biases = torch.nn.Parameter(torch.zeros(1 + len(adapted), len(POLARITIES)))
-        return network
-
-    own = softmax(predict(start(), ids), axis=1)
-    targets = (1 - recipe.own_answers) * targets_of(tweets) + recipe.own_answers * own
-
-    def trained(on: Mask) -> TweetNetwork:
-        network, rows = start(), np.flatnonzero(on)
-        examples = Examples([ids[row] for row in rows], targets[rows], variants[rows])
-        name = (bundle.manifest.model_id, recipe, tweets, rows.tolist())
-        fit(network, examples, recipe.schedule, work.path("tune", *name, suffix=".pt"), title=None)
-        network.variant_biases.data.zero_()  # set again below, from held-out answers
-        return network
-
-    logits, held_out = np.zeros_like(own), np.zeros(len(tweets), bool)
-    tested = range(min(int(folds.max()) + 1, -(-_ENOUGH_HELD_OUT * _FOLDS // len(tweets))))
-    with tqdm(total=len(tested) + 1, desc="tuning") as bar:
-        for fold in tested:
-            rows = np.flatnonzero(folds == fold)
-            logits[rows] = predict(trained(folds != fold), [ids[row] for row in rows])
-            held_out[rows] = True
-            bar.update()
-        network = trained(np.ones(len(tweets), bool))
-        bar.update()
-
-    def calibrated(on: Mask) -> tuple[Calibration, Floats]:
-        return _calibrate(logits[on], truth[on], variants[on], len(adapted))
-
-    # No tweet is scored under a calibration that saw it.
-    chances, parts = np.zeros_like(own), np.arange(len(tweets)) % 5
-    for part in range(5):
-        calibration, biases = calibrated(held_out & (parts != part))
-        chances[parts == part] = calibration.probabilities(logits + biases[variants])[parts == part]
-    names = [tweet.variant for tweet in chosen(tweets, held_out)]
-    calibration, biases = calibrated(held_out)
-    network.variant_biases.data = torch.tensor(biases, dtype=torch.float32)
-    return Tuned(
-        SmallModel(network, vocabulary, calibration, adapted),
-        held_out,
-        score_by_variant(truth[held_out], chances[held_out], names),
-    )
-
-
 def check_enough(tweets: Sequence[Labelled]) -> None:
     distinct, labels = len({tweet.text for tweet in tweets}), {tweet.label for tweet in tweets}
     if distinct < FEWEST_TWEETS or len(labels) < 2:
@@ -122,19 +55,100 @@ def check_enough(tweets: Sequence[Labelled]) -> None:
         )
 
 
-def _calibrate(
-    logits: Floats, truth: Indices, variants: Indices, adapted: int
-) -> tuple[Calibration, Floats]:
-    """The pooled calibration, and each variant's biases on top of it. Row 0 stays zero."""
-    pooled = share_matching_biases(logits, truth)
-    extra = np.zeros((1 + adapted, len(POLARITIES)))
-    for variant in range(1, adapted + 1):
-        if size := int((rows := variants == variant).sum()):
-            # A few tweets say little about a variant's shares, so those lean on the pooled ones.
-            shares = np.bincount(truth[rows], minlength=len(POLARITIES))
-            usual = np.bincount((logits[rows] + pooled).argmax(axis=1), minlength=len(POLARITIES))
-            everywhere = np.bincount(truth, minlength=len(POLARITIES)) / len(truth)
-            wanted = shares + usual * _TRUST_A_VARIANT_AT / size + everywhere
-            extra[variant] = biases_for_shares(logits[rows] + pooled, wanted / wanted.sum())
-    temperature = best_temperature(logits + pooled + extra[variants], truth)
-    return Calibration(biases=tuple(pooled.round(4)), temperature=temperature), extra
+def tune(bundle: Bundle, tweets: Sequence[Labelled], recipe: Tuning, work: Workspace) -> Tuned:
+    """Cross-validation gives the scores and the calibration. The result learns from every tweet."""
+    check_enough(tweets)
+    sizes = Counter(tweet.variant for tweet in tweets if tweet.variant)
+    adapted = sorted(
+        name for name, size in sizes.items() if FEWEST_OF_A_VARIANT <= size < len(tweets)
+    )
+    rows = {name: row for row, name in enumerate(adapted, 1)}
+    variants = np.array([rows.get(tweet.variant or "", 0) for tweet in tweets])
+    trainer = _Trainer(bundle, tweets, variants, recipe, work)
+
+    folds = folds_of(tweets, _FOLDS, recipe.schedule.seed)
+    tested = min(int(folds.max()) + 1, math.ceil(_ENOUGH_HELD_OUT * _FOLDS / len(tweets)))
+    logits = np.zeros((len(tweets), len(POLARITIES)))
+    with tqdm(total=tested + 1, desc="tuning") as bar:
+        for fold in range(tested):
+            logits[folds == fold] = trainer.answers(trainer.trained(folds != fold), folds == fold)
+            bar.update()
+        network = trainer.with_all_words(trainer.trained(folds >= 0))
+        bar.update()
+
+    held_out, truth = folds < tested, truth_of(tweets)
+    answers = logits[held_out], truth[held_out], variants[held_out]
+    calibration, biases = calibrate_by_variant(*answers, len(adapted))
+    network.variant_biases.data = torch.tensor(biases, dtype=torch.float32)
+    names = [tweet.variant for tweet in chosen(tweets, held_out)]
+    return Tuned(
+        SmallModel(network, trainer.vocabulary, calibration, adapted),
+        held_out,
+        score_by_variant(truth[held_out], _fairly_calibrated(*answers, len(adapted)), names),
+    )
+
+
+def _fairly_calibrated(logits: Floats, truth: Indices, variants: Indices, adapted: int) -> Floats:
+    """Each tweet's probabilities, under a calibration that has not seen it."""
+    chances, parts = np.zeros_like(logits), np.random.default_rng(0).permutation(len(truth)) % 5
+    for part in range(5):
+        seen = parts != part
+        calibration, biases = calibrate_by_variant(
+            logits[seen], truth[seen], variants[seen], adapted
+        )
+        chances[~seen] = calibration.probabilities(logits + biases[variants])[~seen]
+    return chances
+
+
+class _Trainer:
+    """Trains with only the words that the tweets hold: updating the others is slow."""
+
+    def __init__(
+        self,
+        bundle: Bundle,
+        tweets: Sequence[Labelled],
+        variants: Indices,
+        recipe: Tuning,
+        work: Workspace,
+    ) -> None:
+        if bundle.manifest.encoding != "vocabulary":
+            raise SentuitError(f"{bundle.folder} is large: tune it with `sentuit train encoder`")
+        self._recipe, self._work, self._inputs = (
+            recipe,
+            work,
+            (bundle.manifest.model_id, recipe, tweets),
+        )
+        self.vocabulary = Vocabulary.read(bundle.folder / VOCABULARY)
+        shape = Architecture.model_validate(bundle.manifest.recipe["architecture"])
+        ids = encoded((tweet.text for tweet in tweets), self.vocabulary, shape.window)
+        self._used = sorted(set(chain.from_iterable(ids)))
+        places = {word: place for place, word in enumerate(self._used)}
+        self._ids = [[places[word] for word in row] for row in ids]
+        self._variants = variants
+
+        self._start = load_network(bundle.folder / GRAPH, shape)
+        self._all_words = self._start.embeddings.weight.data
+        self._start.embeddings = embedding_layer(
+            self._all_words[self._used], shape.frozen_embeddings
+        )
+        # These take up the variants' differences in class shares, so that the words need not.
+        biases = torch.zeros(1 + int(variants.max()), len(POLARITIES))
+        self._start.variant_biases = torch.nn.Parameter(biases)
+        own = softmax(predict(self._start, self._ids), axis=1)
+        self._targets = (1 - recipe.own_answers) * targets_of(tweets) + recipe.own_answers * own
+
+    def trained(self, on: Mask) -> TweetNetwork:
+        network, rows = deepcopy(self._start), np.flatnonzero(on).tolist()
+        examples = Examples([self._ids[row] for row in rows], self._targets[on], self._variants[on])
+        checkpoint = self._work.path("tune", self._inputs, rows, suffix=".pt")
+        fit(network, examples, self._recipe.schedule, checkpoint, title=None)
+        network.variant_biases.data.zero_()  # calibration sets them again, from held-out answers
+        return network
+
+    def answers(self, network: TweetNetwork, on: Mask) -> Floats:
+        return predict(network, [self._ids[row] for row in np.flatnonzero(on).tolist()])
+
+    def with_all_words(self, network: TweetNetwork) -> TweetNetwork:
+        self._all_words[self._used] = network.cpu().embeddings.weight.data
+        network.embeddings = embedding_layer(self._all_words, network.shape.frozen_embeddings)
+        return network

@@ -12,7 +12,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 class Source(TypedDict):
-    """Where the post was read. For a file, `topic` is its name and `offset` the line."""
+    """Where the post was read. For a file, `topic` is its name and `offset` the line or element."""
 
     topic: str
     partition: int

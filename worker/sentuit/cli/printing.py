@@ -36,9 +36,9 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
     return lines.getvalue().encode()
 
 
-def report_reject(reject: Reject, line: int, index: int = 0) -> None:
+def report_reject(reject: Reject, offset: int, index: int = 0) -> None:
     original = reject.original[:_ORIGINAL_SHOWN].decode(errors="backslashreplace")
-    fields = {"reason": reject.reason, "detail": reject.detail, "line": line, "index": index}
+    fields = {"reason": reject.reason, "detail": reject.detail, "offset": offset, "index": index}
     print(json.dumps(fields | {"original": original}, ensure_ascii=False), file=sys.stderr)
 
 

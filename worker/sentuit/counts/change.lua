@@ -20,7 +20,8 @@ if change.total and not exists[change.total] and redis.call('HEXISTS', state, 's
   return 0
 end
 -- Out of memory, Redis refuses a script's first write if that may grow, and none after it.
-if change.grows then redis.call('HSET', state, 'format', change.format) end
+if change.grows then redis.call('HSET', state, 'format', change.format)
+else redis.call('HDEL', state, '') end
 
 local function add(place, fields, was_written)
   -- Written before and absent now: it expired or was evicted, so what follows is not all of it.

@@ -33,6 +33,8 @@ class Change:
     needs_total: bool = False
     """Refuse the change if the total has vanished."""
     with_examples: bool = False
+    frees_memory: bool = False
+    """Apply it even if Redis is full."""
 
 
 class Encoding:
@@ -61,7 +63,7 @@ class Encoding:
                 self._scope(Keys(settings.namespace, term), scope, change.with_examples)
                 for term, scope in change.scopes.items()
             ],
-            "grows": bool(change.set or change.scopes),
+            "grows": bool(change.set or change.scopes) and not change.frees_memory,
             "format": FORMAT_VERSION,
             "allowance": OLD_BUCKETS_ALLOWED,
             "today": written_bit("day", int(now)),

@@ -39,18 +39,16 @@ class Store:
 
     def snapshot(self, reads: Sequence[Read]) -> tuple[State, list[Any]]:
         """The state and the answers to `reads`, all as of one moment."""
+        commands, keys = zip(("HGETALL", self.keys.state), *reads, strict=True)
         with self._explained():
-            together = self._client.pipeline(transaction=True)
-            for command, key in (("HGETALL", self.keys.state), *reads):
-                together.execute_command(command, key)
-            state, *answers = map(_text_fields, together.execute())
+            state, *answers = map(_text_fields, self._scripts["read"](keys, commands))
         return State(state), answers
 
     def apply(self, change: Change) -> bool:
         """False if the state was not as expected. A change that is sent twice applies once."""
         encoding = Encoding(change, self.settings, time.time())
         with self._explained():
-            return bool(self._script(encoding.keys, [encoding.argument]))
+            return bool(self._scripts["change"](encoding.keys, [encoding.argument]))
 
     def purge(self, keys: Keys, expect: dict[str, str]) -> bool:
         """Delete a term's keys, or all but the state, for as long as the state is as expected."""
@@ -76,7 +74,7 @@ class Store:
 
     def close(self) -> None:
         """The next call connects afresh."""
-        vars(self).pop("_script", None)
+        vars(self).pop("_scripts", None)
         if client := vars(self).pop("_client", None):
             client.close()
 
@@ -102,8 +100,11 @@ class Store:
         return redis.RedisCluster.from_url(url, **options)
 
     @cached_property
-    def _script(self) -> Any:
-        return self._client.register_script((files(__package__) / "change.lua").read_text())
+    def _scripts(self) -> dict[str, Any]:
+        return {
+            name: self._client.register_script((files(__package__) / f"{name}.lua").read_text())
+            for name in ("read", "change")
+        }
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -116,8 +117,7 @@ class Store:
 
 def _explanation(error: Exception, server: str) -> SentuitError:
     errors = redis.exceptions
-    # A failed transaction quotes its commands, and those may hold tweets.
-    cause = str(error).rpartition("caused error: ")[2].rstrip(".")[:300]
+    cause = str(error).rstrip(".")[:300]
     if isinstance(error, errors.AuthenticationError | errors.NoPermissionError):
         return SentuitError(
             f"{server} refused us ({cause}): check the user and password in SENTUIT_REDIS_URL"
@@ -140,8 +140,7 @@ def _explanation(error: Exception, server: str) -> SentuitError:
 
 
 def _text_fields(answer: Any) -> Any:
-    if isinstance(answer, list):  # a Cluster transaction leaves a hash as Redis sent it
-        answer = dict(zip(answer[::2], answer[1::2], strict=True))
-    if isinstance(answer, dict):
-        return {name.decode(): value.decode() for name, value in answer.items()}
-    return answer
+    """A script gives a hash as a flat list."""
+    if not isinstance(answer, list):
+        return answer
+    return dict(zip(map(bytes.decode, answer[::2]), map(bytes.decode, answer[1::2]), strict=True))

@@ -12,7 +12,7 @@ from sentuit.model.tokenizer import unescape, without_accents
 MAX_TERMS, MAX_TERM_LENGTH = 10_000, 200
 
 _WORD_OR_SIGN = re.compile(r"(?<!\w)[#@]\w+|\w+|[\U0001F1E6-\U0001F1FF]{2}|\S")
-_LINK_OR_MARK = re.compile(r"https?://\S+|[™℠]")
+_LINK_OR_MARK = re.compile(r"(?i:https?://|\bwww\.|\bpic\.twitter\.com/)\S+|[™℠]")
 _ENDS_HERE = ""
 
 

@@ -42,7 +42,13 @@ def remove_terms(store: Store, texts: Iterable[str]) -> None:
         while term := (state := store.state()).terms.get(key):
             if term.status != "removing":
                 removing = term.model_copy(update={"status": "removing"}).model_dump_json()
-                store.apply(Change(state.guard("terms"), {name: removing} | _next_version(state)))
+                store.apply(
+                    Change(
+                        state.guard("terms"),
+                        {name: removing} | _next_version(state),
+                        frees_memory=True,
+                    )
+                )
             elif store.purge(Keys(store.keys.namespace, key), state.guard(name)):
                 fields = [name, f"started:{key}", f"from:{key}"]
                 fields += [f"back:{key}:{partition}" for partition in state.under(f"back:{key}")]

@@ -65,7 +65,7 @@ class CountLoop(Loop):
         elif stored["epoch"] != known["epoch"] or int(stored["terms"]) < int(known["terms"]):
             # Redis was wiped, or went back to a snapshot. The terms may live on only here.
             add_terms(self.store, [term.text for term in known.live_terms.values()])
-        self._state = bind(self.store, origin, partial(cluster.offsets, output, "end"))
+        self._state = bind(self.store, origin, partial(cluster.offsets, output))
         self._matcher = Matcher(self._state.live_terms)
         metrics.COUNTS_INCOMPLETE.set(bool(self._state.losses))
 

@@ -1,52 +1,72 @@
-"""Tells when all the input that was present at the start has been labelled and counted.
+"""Stops the worker once all the input that was present at the start is labelled and counted.
 
 It asks Kafka and Redis, not this process, so it speaks for the whole group.
 """
 
+import threading
+import time
+from collections.abc import Sequence
+
 from sentuit.counts.store import Store
+from sentuit.errors import SentuitError, Unavailable
 from sentuit.stream.cluster import Cluster, Topic
+from sentuit.stream.loop import Loop
+
+_WAIT_FOR_REDIS_SECONDS = 15
 
 
-class Drain:
-    def __init__(self, cluster: Cluster, labels: bool, store: Store | None) -> None:
-        self._cluster, self._labels, self._store = cluster, labels, store
-        self._noted_ends: dict[str, dict[int, int]] = {}
-        if labels:
-            self._ends(cluster.topic(cluster.settings.input_topic))
+class DrainLoop(Loop):
+    name = "drain"
 
-    def labelled(self) -> bool:
-        if not self._labels:
-            return True
-        cluster, settings = self._cluster, self._cluster.settings
-        source = cluster.topic(settings.input_topic)
-        committed = cluster.committed(settings.group, source)
+    def __init__(self, cluster: Cluster, loops: Sequence[Loop], stopping: threading.Event) -> None:
+        super().__init__(cluster.settings, stopping)
+        self.drained = False
+        self._loops = {loop.name: loop for loop in loops}
+        self._store, self._began = Store(self.settings), time.monotonic()
+        self._ends: dict[str, dict[int, int]] = {}
+        if "label" in self._loops:
+            self._reached(cluster, cluster.topic(self.settings.input_topic), {})
+
+    def session(self, cluster: Cluster) -> None:
+        if "label" in self._loops:
+            cluster.group(self.settings.group)  # waits for its coordinator
+        while not self.stopping.wait(0.2):
+            if "label" in self._loops and not self._labelled(cluster):
+                continue
+            if "count" in self._loops and not self._counted(cluster):
+                continue
+            # A loop that has not yet worked may still be about to refuse this pipeline.
+            if all(loop.worked_at for loop in self._loops.values()):
+                self.drained = True
+                self.stopping.set()
+
+    def _labelled(self, cluster: Cluster) -> bool:
+        source = cluster.topic(self.settings.input_topic)
+        committed = cluster.committed(self.settings.group, source)
         reached = cluster.offsets(source, "start") | {
             partition: found.offset for partition, found in committed.items() if source.owns(found)
         }
-        written = map(cluster.topic, (settings.output_topic, settings.reject_topic))
+        written = map(cluster.topic, (self.settings.output_topic, self.settings.reject_topic))
         # An open transaction, even a dead worker's, hides later results from subscribers.
-        return self._reached(source, reached) and all(
-            self._reached(topic, cluster.offsets(topic, "stable")) for topic in written
+        return self._reached(cluster, source, reached) and all(
+            self._reached(cluster, topic, cluster.offsets(topic, "stable")) for topic in written
         )
 
-    def counted(self) -> bool:
-        """Ask only once all is labelled: the first call notes the output's end."""
-        if not self._store:
-            return True
-        output = self._cluster.topic(self._cluster.settings.output_topic)
-        state, (total,) = self._store.snapshot([("HGETALL", self._store.keys.total)])
+    def _counted(self, cluster: Cluster) -> bool:
+        try:
+            state, (total,) = self._store.snapshot([("HGETALL", self._store.keys.total)])
+        except Unavailable as fault:
+            waited = time.monotonic() - self._began > _WAIT_FOR_REDIS_SECONDS
+            if waited and not self._loops["count"].worked_at:
+                raise SentuitError(str(fault)) from None
+            return False
+        output = cluster.topic(self.settings.output_topic)
         cursors = {number: int(state[f"cursor:{number}"]) for number in range(output.partitions)}
-        intact = (
-            state.ready
-            and state["topic_id"] == output.id
-            and (total or "started:" not in state.fields)
-        )
-        return self._reached(output, cursors) and bool(intact)
+        intact = state.ready and bool(total or "started:" not in state.fields)
+        return self._reached(cluster, output, cursors) and intact and state["topic_id"] == output.id
 
-    def _reached(self, topic: Topic, offsets: dict[int, int]) -> bool:
-        return all(offsets[partition] >= end for partition, end in self._ends(topic).items())
-
-    def _ends(self, topic: Topic) -> dict[int, int]:
-        if topic.id not in self._noted_ends:
-            self._noted_ends[topic.id] = self._cluster.offsets(topic, "end")
-        return self._noted_ends[topic.id]
+    def _reached(self, cluster: Cluster, topic: Topic, offsets: dict[int, int]) -> bool:
+        """Whether the offsets are at the end that the topic had when this was first asked."""
+        if topic.id not in self._ends:
+            self._ends[topic.id] = cluster.offsets(topic, "end")
+        return all(offsets.get(number, 0) >= end for number, end in self._ends[topic.id].items())

@@ -145,6 +145,7 @@ class LabelLoop(Loop):
             self._claimed_at = now
         elif now - self._checked_at > _CHECK_OWNER_SECONDS:
             ownership.check_writer(cluster, output)
+            ownership.check_group(cluster, joined=True)
             self._checked_at = now
 
 

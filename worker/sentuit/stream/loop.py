@@ -50,6 +50,7 @@ class Loop(ABC):
                 with open_cluster(self.settings) as cluster:
                     self.session(cluster)
             except Unavailable as fault:
+                self._surprises = 0
                 self._back_off(fault)
             except SentuitError as failure:
                 self._fail(failure)

@@ -40,11 +40,14 @@ def claim_output(cluster: Cluster, output: Topic) -> None:
             raise error(writer_group(cluster.settings))
 
 
-def check_group(cluster: Cluster) -> None:
-    settings = cluster.settings
+def check_group(cluster: Cluster, joined: bool = False) -> None:
+    """If two pipelines joined at once, only the one whose name sorts later gives way."""
+    settings, own = cluster.settings, member_name(cluster.settings)
     for member in cluster.group(settings.group)["members"]:
         name = member["client_id"]
-        if name.startswith(f"sentuit:{settings.input_topic}:") and name != member_name(settings):
+        if name.startswith(f"sentuit:{settings.input_topic}:") and (
+            name < own if joined else name != own
+        ):
             raise SentuitError(
                 f"the group {settings.group} already labels {settings.input_topic} into "
                 f"{name.rpartition(':')[2]}, and each pipeline would get only part of it: set "

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from sentuit.counts.binding import bind, start_afresh
+from sentuit.counts.binding import bind, can_be_rebuilt, start_afresh
 from sentuit.counts.store import Store
 from sentuit.errors import SentuitError
 from sentuit.stream.cluster import Cluster
@@ -12,9 +12,8 @@ from sentuit.stream.count_loop import origin_of
 def rebuild_counts(cluster: Cluster, store: Store, force: bool) -> None:
     output = cluster.topic(cluster.settings.output_topic)
     origin, state = origin_of(cluster, output), store.state()
-    same_topic = state["topic_id"] == output.id and "lost:topic" not in state.fields
-    restorable = same_topic and not any(cluster.offsets(output, "start").values())
-    if "started:" in state.fields and not (restorable or force):
+    offsets = partial(cluster.offsets, output)
+    if "started:" in state.fields and not (force or can_be_rebuilt(state, origin, offsets)):
         raise SentuitError(
             f"{output.name} does not hold all the results that are counted in the namespace "
             f"{store.keys.namespace}, so a rebuild would lose counts: give --force to go on"
@@ -22,4 +21,4 @@ def rebuild_counts(cluster: Cluster, store: Store, force: bool) -> None:
     old_epoch = state["epoch"]
     while (state := store.state())["epoch"] == old_epoch:
         start_afresh(store, state, origin)
-    bind(store, origin, partial(cluster.offsets, output, "end"))
+    bind(store, origin, offsets)

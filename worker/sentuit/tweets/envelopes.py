@@ -8,9 +8,9 @@ from sentuit.tweets.post import MAX_TEXT_LENGTH, Unreadable
 
 Json = dict[str, Any]
 
-_X_EVENTS = frozenset(
-    "delete limit scrub_geo status_withheld user_withheld disconnect warning friends event "
-    "errors meta".split()
+_EVENT_FIELDS = frozenset(
+    "delete limit scrub_geo status_withheld user_withheld disconnect "
+    "warning friends errors meta".split()
 )
 _X_SIGNS = frozenset({"id_str", "author_id", "edit_history_tweet_ids", "conversation_id"})
 _HANDLE = re.compile(r"\w{1,50}", re.ASCII)
@@ -66,9 +66,16 @@ def fields_of(post: Json, includes: Includes = NO_INCLUDES) -> Fields | None:
         return _mastodon(post)
     if "did" in post and "kind" in post:
         return _bluesky(post)
-    if _X_EVENTS.isdisjoint(post):
-        raise Unreadable("no_text", 'the object has no "text", and is no envelope that is known')
-    return None
+    if _is_event(post):
+        return None
+    raise Unreadable("no_text", 'the object has no "text", and is no envelope that is known')
+
+
+def _is_event(value: Json) -> bool:
+    """Strictly: a post in some unknown envelope must become a reject, not vanish."""
+    if "event" in value:  # Mastodon's payloads are strings; X's events name a target
+        return isinstance(value.get("payload"), str) or "target" in value or len(value) == 1
+    return bool(value) and value.keys() <= _EVENT_FIELDS
 
 
 def _x(post: Json, includes: Includes) -> Fields:
@@ -162,7 +169,8 @@ class _HtmlText(HTMLParser):
         if len(markup) > cls._LONGEST:
             raise Unreadable("too_long", f"the HTML has over {cls._LONGEST:,} characters")
         reader = cls()
-        # The parser takes quadratic time over tags that never close, and fails on `<![`.
+        # The parser is slow on tags that never close, and fails on `<![` and on endless numbers.
+        markup = re.sub(r"&(?=#\d{8})", "&amp;", markup)
         reader.feed(re.sub(r"<(?![a-zA-Z/][^<>]*>)", "&lt;", markup))
         reader.close()
         return "".join(reader._parts).strip()

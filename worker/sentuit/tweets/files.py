@@ -8,14 +8,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, Literal, cast
 
 from sentuit.errors import SentuitError
 from sentuit.tweets.json_values import json_values
 from sentuit.tweets.post import MAX_RECORD_BYTES, Line, Reject
-from sentuit.tweets.tables import TableOptions, read_header, table_messages
+from sentuit.tweets.tables import TableOptions, find_header, table_messages
 
 Layout = Literal["auto", "lines", "json", "table"]
 
@@ -23,6 +23,8 @@ _HEADER_WITHIN_LINES = 20
 _JSON_DOCUMENT = re.compile(rb'\s*(?:\[\s*(?:\{\s*["}]|\{?\s*$|\]\s*$|"[^\n]*"\s*[,\]])|\{\s*\n)')
 _JSON_UNDER_A_NOTE = re.compile(rb'\s*(?:```|//|# )[^\n]*\n\s*(?:\[\s*)?\{\s*"')
 _OTHER_FILES = {
+    (b"<?xml", b"<tweets"): "is XML, which only `evaluate` and `train` read: save it as CSV",
+    (b"window.YTD",): "is a script from X's archive: save each `tweet` object as a line of JSON",
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "is UTF-16: save it as UTF-8",
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a workbook or a zip archive: save it as CSV UTF-8",
     (b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9"): "is compressed, and not with gzip: unpack it",
@@ -36,11 +38,11 @@ def read_file(
     name = str(path or "standard input")
     with opened(path) as file:
         start = file.peek(4096)
+        if start.startswith(codecs.BOM_UTF8):
+            start = start[len(file.read(len(codecs.BOM_UTF8))) :]
         for marks, problem in _OTHER_FILES.items():
             if start.startswith(marks):
                 raise SentuitError(f"{name} {problem}")
-        if start.startswith(codecs.BOM_UTF8):
-            start = start[len(file.read(len(codecs.BOM_UTF8))) :]
         if layout == "auto" and _JSON_UNDER_A_NOTE.match(start):
             raise SentuitError(f"{name} has a comment or a code fence above its JSON: remove it")
         if layout == "auto" and re.search(r"\.[ct]sv(\.gz)?$", name, re.IGNORECASE):
@@ -66,11 +68,11 @@ def opened(path: Path | None) -> Iterator[io.BufferedReader]:
 
 def _json_document(file: io.BufferedReader, name: str) -> Iterator[Line]:
     try:
-        yield from json_values(iter(partial(file.read1, 2**18), b""))
-    except OverflowError as error:
+        yield from map(Line, count(1), json_values(iter(partial(file.read1, 2**18), b"")))
+    except OverflowError:
         raise SentuitError(
-            f"{name}: the JSON value at line {error} does not end within "
-            f"{MAX_RECORD_BYTES:,} bytes: mend it, or save one post a line"
+            f"{name}: a JSON value does not end within {MAX_RECORD_BYTES:,} bytes: mend it, or "
+            "save one post a line"
         ) from None
 
 
@@ -78,22 +80,14 @@ def _by_lines(
     file: IO[bytes], name: str, layout: Layout, options: TableOptions, lines_at_hand: int
 ) -> Iterator[Line]:
     lines = _numbered_lines(file)
-    is_table = layout == "table" or options.text_column is not None
+    is_table = layout == "table"
     # Unless it is known to be a table, never wait for more lines: the input may be a live pipe.
     reach = _HEADER_WITHIN_LINES if is_table else min(lines_at_hand, _HEADER_WITHIN_LINES)
     top = [] if layout == "lines" else list(islice(lines, reach))
-    headers = [
-        (header, index)
-        for index, (_, content) in enumerate(top)
-        if isinstance(content, bytes) and not content.lstrip().startswith(b"{")
-        if (header := read_header(content, options))
-        if is_table or len(header.columns) > 1
-    ]
-    if headers:
-        # A title above the header may say "Tweet" too; the header names more columns.
-        header, index = max(headers, key=lambda found: len(found[0].columns))
-        yield from table_messages(chain(top[index + 1 :], lines), header, options)
-    elif is_table and top:
+    contents = [line.content if isinstance(line.content, bytes) else b"" for line in top]
+    if header := find_header(contents, options, is_table or options.text_column is not None):
+        yield from table_messages(chain(top[header.line + 1 :], lines), header, options)
+    elif top and (is_table or (options.text_column and not contents[0].startswith(b"{"))):
         raise SentuitError(
             f"{name} has no header with a column named {options.text_column or 'text'}: add one, "
             "name the column with --text-column, or give --format lines"

@@ -7,7 +7,7 @@ reject must hold.
 import re
 from collections.abc import Iterable, Iterator
 
-from sentuit.tweets.post import MAX_RECORD_BYTES, Line
+from sentuit.tweets.post import MAX_RECORD_BYTES
 
 # A string ends with its line at the latest, so a lost quote does not invert all that follows.
 _STRING = rb'"(?:[^"\\\n]++|\\[^\n])*+(?:"|\\?\n)'
@@ -15,11 +15,10 @@ _TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|%s)*+([\[\]{}])' % _STRING)
 _TO_BRACKET_OR_COMMA = re.compile(rb'(?:[^"\[\]{},]++|%s)*+([\[\]{},])' % _STRING)
 
 
-def json_values(chunks: Iterable[bytes]) -> Iterator[Line]:
-    """Raises OverflowError, with the line's number, at an element whose end cannot be found."""
-    held = b""
+def json_values(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Raises OverflowError at an element whose end cannot be found."""
+    held, in_array = b"", False
     scanned = depth = 0
-    in_array, line = False, 1
     for chunk in chunks:
         held, start = held + chunk, 0
         while found := (_TO_BRACKET if depth else _TO_BRACKET_OR_COMMA).match(held, scanned):
@@ -32,17 +31,14 @@ def json_values(chunks: Iterable[bytes]) -> Iterator[Line]:
             else:
                 in_array = mark == b"[" or (in_array and mark == b",")
                 end = scanned - 1
-            yield from _element(line, held[start:end])
-            line += held.count(b"\n", start, scanned)
+            yield from _message(held[start:end].strip())
             start = scanned
         held, scanned = held[start:], scanned - start
         if len(held) > MAX_RECORD_BYTES:
-            raise OverflowError(line)
-    yield from _element(line, held)
+            raise OverflowError
+    yield from _message(held.strip())
 
 
-def _element(line: int, padded: bytes) -> Iterator[Line]:
-    if element := padded.strip():
-        line += padded.count(b"\n", 0, padded.index(element[:1]))
-        is_string = element.startswith(b'"')
-        yield Line(line, b'{"text":%s}' % element if is_string else element)
+def _message(element: bytes) -> Iterator[bytes]:
+    if element:
+        yield b'{"text":%s}' % element if element.startswith(b'"') else element

@@ -12,7 +12,7 @@ from sentuit.tweets.countries import SPANISH_SPEAKING, country_of, plain, read_v
 from sentuit.tweets.files import opened, read_file
 from sentuit.tweets.messages import decoded, parsed, read_text
 from sentuit.tweets.post import Reject, Unreadable
-from sentuit.tweets.tables import COLUMNS, TableOptions, field_named
+from sentuit.tweets.tables import COLUMNS, TableOptions, columns_of
 
 SPELLINGS: dict[Polarity, str] = {
     "N": "n n+ neg negative negativo negativa",
@@ -81,8 +81,8 @@ def _tass_rows(path: Path, xml: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _rows(path: Path, text_column: str | None) -> list[tuple[str, dict[str, Any]]]:
-    rows = []
-    for number, content in read_file(path, options=TableOptions(text_column, reads_posts=False)):
+    rows, options = [], TableOptions(text_column, reads_posts=False)
+    for number, content in read_file(path, options=options):
         place = f"line {number}"
         try:
             if isinstance(content, Reject):
@@ -93,7 +93,10 @@ def _rows(path: Path, text_column: str | None) -> list[tuple[str, dict[str, Any]
             fields = parsed(text)
         except Unreadable as error:
             raise SentuitError(f"{path}, {place}: {error.detail}") from None
-        rows.append((place, {field_named(name): value for name, value in reversed(fields.items())}))
+        values = list(fields.values())
+        # A table's rows come with their fields named already.
+        columns = columns_of(list(fields), TableOptions()) | columns_of(list(fields), options)
+        rows.append((place, {field: values[at] for field, at in columns.items()}))
     # TASS's `lang` is a country. X's is a language: all `es`, it does not mean Spain.
     countries = [country_of(str(row.get("lang") or "")) for _, row in rows]
     if set(countries) & (SPANISH_SPEAKING.keys() - {"ES"}):

@@ -39,6 +39,8 @@ def read_message(message: bytes | None) -> list[Item]:
         return _read_json(parsed(text), message)
     except Unreadable as error:
         return [Reject(error.reason, error.detail, message)]
+    except Exception as error:  # otherwise one message could stop its partition for good
+        return [Reject("bad_field", f"reading it failed with {type(error).__name__}", message)]
 
 
 def read_text(text: object, original: Any) -> Post:

@@ -52,7 +52,7 @@ class Post:
 
 
 class Line(NamedTuple):
-    """A message from a file, and the line on which it starts."""
+    """A message from a file, and the line on which it starts, or its place in a JSON array."""
 
     number: int
     content: bytes | Reject

@@ -15,10 +15,11 @@ from sentuit.tweets.post import MAX_RECORD_BYTES, Line, Reject, Unreadable
 from sentuit.tweets.times import DateOrder, read_time
 
 COLUMNS = {
-    "text": "fulltext text texto tweettext tweet tuit content contenido message mensaje "
-    "comment comentario",
+    "text": "fulltext text texto tweettext tweetcontent tweet tuit content contenido "
+    "message mensaje comment comentario",
     "id": "idstr id tweetid statusid",
     "created_at": "createdat datetime timestamp date fecha",
+    "time": "time hora",
     "variant": "variant variante",
     "country": "country countrycode pais",
     "lang": "lang",
@@ -42,35 +43,59 @@ class TableOptions:
 
 
 class Header(NamedTuple):
+    line: int
     separator: str
-    width: int
+    cells: list[str]
     columns: dict[str, int]
 
+    @property
+    def width(self) -> int:
+        return len(self.cells)
 
-def read_header(line: bytes, options: TableOptions) -> Header | None:
-    """The header that this line is, if one of its cells names the text column."""
-    wanted = {field: names.split() for field, names in COLUMNS.items()}
+
+def find_header(lines: Sequence[bytes], options: TableOptions, is_table: bool) -> Header | None:
+    """Of the lines that name a text column, the one that names most: a title may say "Tweet"."""
+    texts = [line.decode(errors="replace").strip("\r\n") for line in lines]
+    found = []
+    for number, text in enumerate(texts):
+        if text.lstrip().startswith("{") or "\0" in text:
+            continue
+        for separator in sorted("\t,;|", key=text.count, reverse=True):
+            cells = _cells(text, separator)
+            if "text" in (columns := columns_of(cells, options)):
+                header = Header(
+                    number, separator if len(cells) > 1 else _NO_SEPARATOR, cells, columns
+                )
+                if len(columns) > 1 or _heads_its_rows(header, texts, is_table):
+                    found.append(header)
+                break
+    return max(found, key=lambda header: len(header.columns), default=None)
+
+
+def columns_of(names: Sequence[str], options: TableOptions) -> dict[str, int]:
+    """Where each field is. Of several names for one field, the first in COLUMNS wins."""
+    wanted = {field: spellings.split() for field, spellings in COLUMNS.items()}
     if options.text_column:
         wanted["text"] = [_squeezed(options.text_column)]
-    text = line.decode(errors="replace").strip("\r\n")
-    if "\0" in text or "\r" in text:
-        return None
-    for separator in sorted("\t,;|", key=text.count, reverse=True):
-        cells = [_squeezed(cell) for cell in next(csv.reader([text], delimiter=separator), [])]
-        columns = {
-            field: cells.index(found[0])
-            for field, names in wanted.items()
-            if (found := [name for name in names if name in cells])
-        }
-        if "text" in columns:
-            return Header(separator if len(cells) > 1 else _NO_SEPARATOR, len(cells), columns)
-    return None
+    squeezed = [_squeezed(name) for name in names]
+    return {
+        field: squeezed.index(found[0])
+        for field, spellings in wanted.items()
+        if (found := [name for name in spellings if name in squeezed])
+    }
 
 
-def field_named(name: str) -> str:
-    """The field that a column's name stands for."""
-    squeezed = _squeezed(name)
-    return next((field for field, names in COLUMNS.items() if squeezed in names.split()), name)
+def _heads_its_rows(header: Header, texts: list[str], is_table: bool) -> bool:
+    """One known name proves little: a row, or a plain tweet, may have "mensaje" between commas."""
+    rows = [_cells(text, header.separator) for text in texts]
+    if not is_table:
+        return header.line == 0 and header.width > 1 and [*map(len, rows[1:2])] == [header.width]
+    above = (sum(map(bool, row)) for row in rows[: header.line])
+    return header.width == 1 or max(above, default=0) < header.width
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    return next(csv.reader([text], delimiter=separator), [])
 
 
 def table_messages(lines: Iterator[Line], header: Header, options: TableOptions) -> Iterator[Line]:
@@ -80,7 +105,7 @@ def table_messages(lines: Iterator[Line], header: Header, options: TableOptions)
             yield line
             continue
         original, cells = _row(line.content, ahead, lines, header)
-        if not "".join(cells).strip():
+        if not "".join(cells).strip() or cells == header.cells:  # as when files are joined
             continue
         try:
             decoded(original)
@@ -130,6 +155,9 @@ def _message(cells: Sequence[str], header: Header, options: TableOptions) -> byt
     row = {name: cells[at].strip() for name, at in header.columns.items() if at < len(cells)}
     if not options.reads_posts:
         return orjson.dumps(row)
+    moment, time = row.get("created_at", ""), row.get("time", "")
+    if ":" in time and ":" not in moment and not moment.isdigit():
+        moment += f" {time}"
     if _ROUNDED_ID.fullmatch(row.get("id", "")):
         raise Unreadable(
             "bad_field", "a spreadsheet has rounded the id: save that column as text, or drop it"
@@ -137,7 +165,7 @@ def _message(cells: Sequence[str], header: Header, options: TableOptions) -> byt
     return orjson.dumps(
         {
             **{name: row[name] for name in ("text", "id", "url") if name in row},
-            "created_at": read_time(row.get("created_at"), options.date_order),
+            "created_at": read_time(moment.strip(), options.date_order),
             "variant": row.get("variant") or country_of(row.get("country", "")),
             "retweet": plain(row.get("retweet", "")) in ("true", "verdadero", "1", "yes", "si"),
         }

@@ -12,9 +12,9 @@ from sentuit.tweets.post import Unreadable
 
 DateOrder = Literal["dmy", "mdy"]
 
-_EPOCH = re.compile(r"\d{9,14}(\.\d+)?")
+_EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
 _TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}")
-_YEAR_FIRST = re.compile(r"\d{4}\D")
+_YEAR_FIRST = re.compile(r"\d{4}\D|\d{8}")
 _FIRST_MILLISECONDS = 10**11  # as seconds, this would be the year 5138
 _YEAR_10000_MS = 253_402_300_800_000
 _MONTHS = "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre"
