@@ -40,7 +40,7 @@ $(BIN)/uv:
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .venv/.serving: pyproject.toml | $(BIN)/uv
-	$(INSTALL) --editable '.[dashboard]'
+	$(INSTALL) --compile-bytecode --editable '.[dashboard]'
 	@touch $@
 
 .venv/.developing: pyproject.toml | $(BIN)/uv

@@ -42,6 +42,7 @@ def filled(bench, services, count):
         Pipeline(bench.folder, services.bootstrap, services.redis_url, **AS_SHIPPED)
     ) as pipeline:
         pipeline.cluster.ensure(pipeline.input, pipeline.output)
+        pipeline.cluster.group(pipeline.settings["group"])  # waits for a coordinator
         if count:
             feed = bench.spawn([SENTUIT, "feed", bench.file(count)], **pipeline.settings)
             assert feed.wait() == 0

@@ -47,7 +47,11 @@ class ModelSettings(BaseSettings):
     """What labelling needs, with or without servers."""
 
     model_config = SettingsConfigDict(
-        env_prefix="SENTUIT_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+        env_prefix="SENTUIT_",
+        env_ignore_empty=True,
+        frozen=True,
+        hide_input_in_errors=True,
+        defer_build=True,
     )
 
     model: Path | None = None
