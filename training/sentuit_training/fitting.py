@@ -161,7 +161,7 @@ def _forward(
 def _has_fast_bfloat16() -> bool:
     if torch.cuda.is_available():
         return bool(torch.cuda.is_bf16_supported())
-    return bool(torch.cpu._is_amx_tile_supported())
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _optimizer(trained: dict[str, nn.Parameter], schedule: Schedule) -> torch.optim.AdamW:

@@ -67,7 +67,7 @@ class LargeModel:
         ids = torch.tensor([[5] * 7, [5] * 4 + [PADDING] * 3, [5] * 7])
         batch, length = (
             torch.export.Dim("batch"),
-            torch.export.Dim("length", max=self.network.window),
+            torch.export.Dim("length", min=2, max=self.network.window),
         )
         size = sum(weight.nbytes for weight in self.network.parameters())
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
