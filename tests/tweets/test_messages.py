@@ -47,10 +47,15 @@ def test_variant_spellings(spelled):
         1772355912000,
         "1772355912000",
         "20260301090512",
+        20260301090512,
     ],
 )
 def test_times_come_out_in_utc(spelled):
     assert read({"text": "hola", "created_at": spelled}).created_at == "2026-03-01T09:05:12Z"
+
+
+def test_a_date_written_as_a_number_is_not_an_epoch():
+    assert read({"text": "hola", "created_at": 20260301}).created_at == "2026-03-01T00:00:00Z"
 
 
 @pytest.mark.parametrize(

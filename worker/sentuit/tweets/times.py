@@ -13,6 +13,7 @@ from sentuit.tweets.post import Unreadable
 DateOrder = Literal["dmy", "mdy"]
 
 _EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
+_DIGITS_OF_A_DATE = re.compile(r"20\d{6}(\d{6})?")  # as an epoch: the year 1970, or after 2600
 _TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}")
 _YEAR_FIRST = re.compile(r"\d{4}\D|\d{8}")
 _FIRST_MILLISECONDS = 10**11  # as seconds, this would be the year 5138
@@ -54,6 +55,8 @@ def record_time(timestamp_ms: int) -> str | None:
 
 
 def _moment(value: object, order: DateOrder | None) -> datetime:
+    if isinstance(value, int) and _DIGITS_OF_A_DATE.fullmatch(str(value)):
+        value = str(value)
     if isinstance(value, int | float) and not isinstance(value, bool):
         return datetime.fromtimestamp(value / 1000 if value >= _FIRST_MILLISECONDS else value, UTC)
     if not isinstance(value, str) or len(value) > 80:
