@@ -11,6 +11,7 @@ from sentuit_training.calibration import calibrate
 from sentuit_training.embeddings import read_vectors
 from sentuit_training.fitting import Examples, Schedule, fit
 from sentuit_training.identities import swapped
+from sentuit_training.negations import negation_pairs
 from sentuit_training.network import Architecture, TweetNetwork
 from sentuit_training.splits import folds_of
 
@@ -62,6 +63,15 @@ def test_swaps_keep_gender_and_number_of_a_nationality():
     assert swap[1] != "chilenas"
     assert swap[1].endswith("s")
     assert swapped(["nada", "que", "cambiar"], random.Random(0)) is None
+
+
+def test_a_clause_is_negated_where_the_corpus_puts_its_no():
+    corpus = ["no me gusta", "hoy no es lunes"] * 5
+    pairs = negation_pairs([*corpus, "Hola, este disco me relaja. ¡Qué día!", "nunca es tarde"])
+    assert list(pairs) == ["este disco me relaja"]
+    assert pairs["este disco me relaja"] in [
+        f"este disco {negation} me relaja" for negation in ("no", "ya no", "nunca")
+    ]
 
 
 def test_a_users_vectors_are_respelled_for_the_tokenizer(tmp_path):

@@ -1,7 +1,7 @@
 """The shipped model: a small encoder distilled from a fine-tuned one."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -12,18 +12,22 @@ from scipy.special import softmax
 
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.vocabulary import Vocabulary
+from sentuit.polarity import POLARITIES
 from sentuit_training.calibration import calibrate
 from sentuit_training.corpora import Data
 from sentuit_training.embeddings import SkipGram, skip_gram, vectors_path
 from sentuit_training.fitting import Examples, Schedule, fit, predict, targets_of, truth_of
 from sentuit_training.identities import swapped
 from sentuit_training.large import FineTuning, checkpoint_of, fine_tune
+from sentuit_training.negations import negation_pairs
 from sentuit_training.network import Architecture, TweetNetwork
 from sentuit_training.packing import SmallModel
 from sentuit_training.pseudo_labels import Logits, teacher_logits, unlabelled_texts
 from sentuit_training.variant_detector import DetectorRecipe
 from sentuit_training.wordpieces import build_vocabulary, encoded, principal_components
 from sentuit_training.workspace import Workspace
+
+_CLEAR = 0.6
 
 
 class StudentRecipe(BaseModel, frozen=True, extra="forbid"):
@@ -48,6 +52,8 @@ class StudentRecipe(BaseModel, frozen=True, extra="forbid"):
     first_round_vote: float = 0.4
     """Its weight beside the teacher's. It knows the corpus's slang, which the teacher does not."""
     label_repeats: int = 2
+    negated_clauses: int = 15_000
+    """Of each of P and N."""
 
 
 @dataclass(frozen=True)
@@ -67,14 +73,14 @@ class Distillation:
         taken = held_out | {tweet.text for tweet in self._labelled} | self.given.keys()
         self.unlabelled = unlabelled_texts(data, taken)[: recipe.teacher_tweets]
 
-    def teacher_logits(self) -> Logits:
+    def teacher_logits(self, texts: Sequence[str]) -> Logits:
         fine_tuning = (self._recipe.teacher, self._labelled, self._work)
         name = checkpoint_of(*fine_tuning).name
-        return teacher_logits(self.unlabelled, lambda: fine_tune(*fine_tuning), name, self._work)
+        return teacher_logits(texts, lambda: fine_tune(*fine_tuning), name, self._work)
 
     def student(self) -> SmallModel:
         """Learns the labels at hand, votes with the teacher on the corpus, then learns it all."""
-        recipe, teacher = self._recipe, self.teacher_logits()
+        recipe, teacher = self._recipe, self.teacher_logits(self.unlabelled)
         network, vocabulary = self._untrained()
         labels = Lesson([tweet.text for tweet in self._labelled], targets_of(self._labelled))
         given = Lesson(
@@ -108,6 +114,7 @@ class Distillation:
                 *[labels] * recipe.label_repeats,
                 given,
                 Lesson(self.unlabelled, softmax(votes, axis=1)),
+                *self._negation_lessons(logits_of),
             ]
             second = self._examples(lessons, vocabulary, with_swaps=True)
             checkpoint = self._work.path("second", inputs, recipe, suffix=".pt")
@@ -116,6 +123,27 @@ class Distillation:
         natural = self._data.intertass("train")
         calibration = calibrate(logits_of([tweet.text for tweet in natural]), truth_of(natural))
         return SmallModel(network, vocabulary, calibration)
+
+    def _negation_lessons(self, logits_of: Callable[[Sequence[str]], Logits]) -> list[Lesson]:
+        """Clauses that the first round finds clearly P or N, and their negations.
+
+        The teacher alone labels those, as the first round is nearly blind to negation.
+        """
+        pairs = negation_pairs([*self.given, *self.unlabelled])
+        clauses = list(pairs)
+        chances = softmax(logits_of(clauses), axis=1)
+        clear = [
+            row
+            for label in ("P", "N")
+            for row in np.flatnonzero(chances[:, POLARITIES.index(label)] > _CLEAR)[
+                : self._recipe.negated_clauses
+            ]
+        ]
+        negated = [pairs[clauses[row]] for row in clear]
+        return [
+            Lesson([clauses[row] for row in clear], chances[clear]),
+            Lesson(negated, softmax(self.teacher_logits(negated), axis=1)),
+        ]
 
     def _untrained(self) -> tuple[TweetNetwork, Vocabulary]:
         recipe = self._recipe

@@ -71,7 +71,10 @@ def pseudo_label(work: Workspace, **given: Any) -> None:
     from sentuit_training.student import Distillation
 
     data, recipe = _read(**given)
-    click.echo(f"{len(Distillation(data, work, recipe).teacher_logits()):,} tweets are labelled.")
+    distillation = Distillation(data, work, recipe)
+    click.echo(
+        f"{len(distillation.teacher_logits(distillation.unlabelled)):,} tweets are labelled."
+    )
 
 
 @click.command()
