@@ -10,7 +10,8 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <version>4.3.2</version>
+      <!-- Not 4.3 or 4.4, which can leave a transaction hanging: see docs/guarantees.md. -->
+      <version>4.2.2</version>
       <scope>runtime</scope>
     </dependency>
     <dependency>

@@ -5,6 +5,8 @@ A model is not a rule, so each kind must mostly be right. `pytest -rP` prints th
 
 import pytest
 
+from sentuit.tweets.post import Reject
+
 CASES = {
     "negation": """
         N no me gusta este teléfono | N la comida no estaba buena
@@ -79,7 +81,7 @@ def test_each_kind_is_mostly_right(labeller, kind):
     wrong = [
         text
         for (label, text), result in zip(cases, results, strict=True)
-        if result["polarity"] != label
+        if isinstance(result, Reject) or result["polarity"] != label
     ]
     print(f"{len(cases) - len(wrong)} of {len(cases)} right; wrong: {wrong}")
     assert len(wrong) <= len(cases) / 4

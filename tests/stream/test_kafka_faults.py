@@ -3,6 +3,7 @@
 import json
 
 from kafka import TopicPartition
+from kafka.structs import ConsumerGroupMetadata, OffsetAndMetadata
 
 from tests.support.pipeline import recount
 from tests.support.servers import Broker, LocalServices, free_port, until
@@ -31,6 +32,26 @@ def test_broker_killed_and_restarted_mid_stream(pipelines, tmp_path):
         pipeline.assert_exact()
     finally:
         own.run("down")
+
+
+def test_offsets_that_a_hanging_transaction_holds_are_waited_for_aloud(pipeline):
+    pipeline.send(50)
+    with pipeline.producer(
+        transactional_id=pipeline.input, transaction_timeout_ms=300_000
+    ) as hanging:
+        hanging.init_transactions()
+        hanging.begin_transaction()
+        hanging.send_offsets_to_transaction(
+            {TopicPartition(pipeline.input, 0): OffsetAndMetadata(1)},
+            ConsumerGroupMetadata(pipeline.settings["group"]),
+        )
+        worker = pipeline.start()
+        worker.logs("find-hanging")
+        assert (worker.get("/readyz")[0], pipeline.total()) == (503, 0)
+        hanging.abort_transaction()
+    pipeline.counted()
+    worker.stop()
+    pipeline.assert_exact()
 
 
 def test_three_brokers_survive_the_loss_of_one(pipelines, own_redis, tmp_path):

@@ -38,6 +38,12 @@ def test_tweets_from_kcat_come_out_once_and_are_counted(pipeline):
 def test_feed_tail_and_counts(pipeline):
     assert "Sent 49 messages" in pipeline.run("feed", samples.SAMPLE_FILE).stderr
     pipeline.drain()
+    report = json.loads(pipeline.run("counts", "--json", "--last", "10m").stdout)
+    assert (report["summary"]["total"], report["summary"]["status"], report["notices"]) == (
+        48,
+        "whole",
+        [],
+    )
     tailed = pipeline.run("tail", "--from-start", "--exit").stdout.splitlines()
     assert sorted(json.loads(line)["text"] for line in tailed) == sorted(
         t["text"] for t in samples.SPANISH
@@ -45,12 +51,6 @@ def test_feed_tail_and_counts(pipeline):
     assert (
         json.loads(pipeline.run("tail", "--from-start", "--exit", "--rejects").stdout)["reason"]
         == "other_language"
-    )
-    report = json.loads(pipeline.run("counts", "--json", "--last", "10m").stdout)
-    assert (report["summary"]["total"], report["summary"]["status"], report["notices"]) == (
-        48,
-        "whole",
-        [],
     )
 
 

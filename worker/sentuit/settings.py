@@ -112,6 +112,11 @@ class Settings(ModelSettings):
     metrics_port: int | None = Field(None, ge=0, le=65_535)
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], Upper] = "INFO"
 
+    @property
+    def patience_seconds(self) -> float:
+        """A rebalance or a dead worker's transaction may last a session; twice that is stuck."""
+        return 2 * self.session_timeout_ms / 1000 + 10
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if len({self.input_topic, self.output_topic, self.reject_topic}) < 3:

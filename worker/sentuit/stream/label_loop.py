@@ -5,20 +5,20 @@ import threading
 import time
 import uuid
 from collections import Counter
-from functools import partial
 from typing import get_args
 
-from kafka import TopicPartition, errors
+from kafka import TopicPartition
 
 from sentuit.errors import SentuitError
 from sentuit.labelling import Labeller, Message
 from sentuit.polarity import POLARITIES
 from sentuit.settings import Settings
 from sentuit.stream import metrics, ownership
-from sentuit.stream.cluster import Cluster, Topic, partitions_of
+from sentuit.stream.cluster import Cluster, Topic
 from sentuit.stream.loop import Loop
 from sentuit.stream.reader import Batch, Reader
 from sentuit.stream.records import Destinations
+from sentuit.stream.stable_offsets import StableOffsets
 from sentuit.stream.writer import Outgoing, Writer
 from sentuit.tweets.messages import read_message
 from sentuit.tweets.post import Reason
@@ -64,7 +64,7 @@ class LabelLoop(Loop):
             ) as reader,
             Writer(settings, self._transactional_id, limits) as writer,
         ):
-            committed = partial(_committed, cluster, reader, source)
+            committed = StableOffsets(cluster, reader.consumer, source)
             while self.going_on():
                 batch = reader.read(committed, self._most_records, settings.batch_wait_ms)
                 if batch:
@@ -159,19 +159,3 @@ def _destinations(cluster: Cluster) -> Destinations:
         )
     output_limit, rejects_limit = (int(config["max.message.bytes"]) for config in configs)
     return Destinations(output, output_limit, rejects, rejects_limit)
-
-
-def _committed(
-    cluster: Cluster, reader: Reader, source: Topic, partitions: list[int]
-) -> dict[int, int] | None:
-    """None while a transaction of a partition's last owner is still open."""
-    starts = cluster.offsets(source, "start")
-    offsets = {}
-    for partition in partitions_of(source, partitions):
-        try:
-            found = reader.consumer.committed(partition, metadata=True, timeout_ms=500)
-        except (errors.KafkaTimeoutError, errors.UnstableOffsetCommitError):
-            return None
-        number = partition.partition
-        offsets[number] = found.offset if found and source.owns(found) else starts[number]
-    return offsets

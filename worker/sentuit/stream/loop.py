@@ -36,9 +36,8 @@ class Loop(ABC):
 
     @property
     def connected(self) -> bool:
-        """A rebalance may take a session's length. A loop that is silent for longer is stuck."""
-        patience = 2 * self.settings.session_timeout_ms / 1000 + 10
-        return not self.fault and time.monotonic() - (self.worked_at or -math.inf) < patience
+        silence = time.monotonic() - (self.worked_at or -math.inf)
+        return not self.fault and silence < self.settings.patience_seconds
 
     @abstractmethod
     def session(self, cluster: Cluster) -> None:
