@@ -1,6 +1,7 @@
 """TLS, SASL and permissions, against real servers."""
 
 import re
+import socket
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +16,7 @@ from kafka.admin import (
     ResourcePattern,
     ResourceType,
 )
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 
 from tests.support.commands import error_line, sentuit
 from tests.support.servers import Broker, Redis, free_port
@@ -137,6 +139,17 @@ def test_wrong_credentials_and_untrusted_servers_stop_the_worker(pipeline, fault
     finished = pipeline.run("run", **fault)
     assert advice in error_line(finished)
     assert "secret" not in finished.stderr
+
+
+@pytest.mark.parametrize("transport", [KafkaTCPTransport, KafkaSSLTransport])
+def test_a_refusal_is_read_before_the_end_of_its_connection(transport):
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs:
+            theirs.sendall(b"refused")
+        connection = SimpleNamespace(_sock=ours)
+        assert transport._sock_recv(connection) == (b"refused", None)
+        assert "disconnected" in str(transport._sock_recv(connection)[1])
 
 
 def test_a_certificate_for_another_host_is_refused(pipeline, secured):

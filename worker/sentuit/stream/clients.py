@@ -10,6 +10,7 @@ from kafka import errors
 
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.settings import Settings
+from sentuit.stream import last_words  # noqa: F401
 
 Client = TypeVar("Client")
 
