@@ -85,10 +85,8 @@ class Soak:
         self.pipeline.assert_exact(words=WORDS)
         assert not any("unforeseen" in worker.log for worker in self.pipeline.workers)
         aborted = len(self.pipeline.records(self.pipeline.output, "read_uncommitted")) - tweets
-        print(
-            f"Exact: {tweets:,} tweets, {aborted:,} aborted results unseen.",
-            Counter(f.__name__ for f in dealt),
-        )
+        faults = dict(Counter(fault.__name__ for fault in dealt))
+        return f"Exact: {tweets:,} tweets, {aborted:,} aborted results unseen. Faults: {faults}"
 
 
 def main():
@@ -105,12 +103,13 @@ def main():
                 folder, services.bootstrap, redis.url, track=",".join(WORDS), batch_size=200
             )
             with closing(pipeline):
-                Soak(pipeline, services, redis, random.Random(asked.seed)).run(
+                verdict = Soak(pipeline, services, redis, random.Random(asked.seed)).run(
                     asked.tweets, asked.faults
                 )
         finally:
             services.run("down")
             redis.kill()
+    print(verdict)  # after the workers' logs
 
 
 if __name__ == "__main__":
