@@ -5,8 +5,8 @@ import time
 import torch
 
 from sentuit.model.runtime import padded
-from sentuit_training.pretrained import PretrainedEncoder
-from sentuit_training.pseudo_labels import int8_labeller
+from sentuit_training.learning.pretrained import PretrainedEncoder
+from sentuit_training.recipes.pseudo_labels import int8_labeller
 
 TWEETS = 256
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from statistics import median
 
-from sentuit_training.corpora import Data
+from sentuit_training.data.corpora import Data
 from tests.support.commands import environment
 
 

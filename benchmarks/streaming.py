@@ -13,8 +13,8 @@ import psutil
 
 from benchmarks.harness import show, show_ratio
 from benchmarks.offline import label_run
-from sentuit.stream.cluster import partitions_of
-from sentuit.stream.reader import open_consumer
+from sentuit.kafka.cluster import partitions_of
+from sentuit.kafka.reader import open_consumer
 from tests.support.commands import SENTUIT
 from tests.support.pipeline import Pipeline
 from tests.support.servers import LocalServices, until

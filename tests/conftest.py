@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from sentuit import Labeller
 from sentuit.model.bundle import open_bundle
+from tests.support.counting import Counting
 from tests.support.pipeline import Pipeline
 from tests.support.servers import LocalServices, Redis, RedisCluster
 
@@ -74,3 +75,20 @@ def redis_cluster(tmp_path_factory):
 @pytest.fixture
 def bundle_copy(tmp_path):
     return shutil.copytree(open_bundle().folder, tmp_path / "bundle")
+
+
+@pytest.fixture(scope="session")
+def single_redis(tmp_path_factory):
+    server = Redis(tmp_path_factory.mktemp("redis"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture(params=["single_redis", "redis_cluster"])
+def server(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def counting(server):
+    return Counting(server)

@@ -16,9 +16,9 @@ from urllib.request import urlopen
 import redis
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
+from sentuit.kafka.clients import connect
+from sentuit.kafka.cluster import Cluster
 from sentuit.settings import Settings
-from sentuit.stream.clients import connect
-from sentuit.stream.cluster import Cluster
 from tests.support import samples
 from tests.support.commands import SENTUIT, environment, sentuit
 from tests.support.servers import ROOT, until

@@ -3,10 +3,10 @@ import pytest
 import torch
 
 from sentuit.model.runtime import open_runtime, padded
-from sentuit_training import paper
-from sentuit_training.calibration import Calibration
-from sentuit_training.export import export, load_network
-from sentuit_training.network import Architecture, TweetNetwork, kept_words
+from sentuit_training.bundling.export import export, load_network
+from sentuit_training.learning.calibration import Calibration
+from sentuit_training.learning.network import Architecture, TweetNetwork, kept_words
+from sentuit_training.recipes.paper import network as paper
 
 SHAPES = [
     Architecture(),

@@ -6,14 +6,14 @@ import torch
 
 from sentuit.model.scoring import calibration_error
 from sentuit.polarity import Labelled
-from sentuit_training import fitting
-from sentuit_training.calibration import calibrate
-from sentuit_training.embeddings import read_vectors
-from sentuit_training.fitting import Examples, Schedule, fit
-from sentuit_training.identities import swapped
-from sentuit_training.negations import negation_pairs
-from sentuit_training.network import Architecture, TweetNetwork
-from sentuit_training.splits import folds_of
+from sentuit_training.data.embeddings import read_vectors
+from sentuit_training.data.identities import swapped
+from sentuit_training.data.negations import negation_pairs
+from sentuit_training.data.splits import folds_of
+from sentuit_training.learning import fitting
+from sentuit_training.learning.calibration import calibrate
+from sentuit_training.learning.fitting import Examples, Schedule, fit
+from sentuit_training.learning.network import Architecture, TweetNetwork
 
 
 def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sentuit.counts.queries import Counts
+    from sentuit.analysis.queries import Counts
     from sentuit.errors import SentuitError
     from sentuit.labelling import Labeller
     from sentuit.results import Result
@@ -14,7 +14,7 @@ __all__ = ["Counts", "Labeller", "Reject", "Result", "SentuitError"]
 
 # Loaded on first use, so that each command imports only what it needs.
 _HOMES = {
-    "Counts": "counts.queries",
+    "Counts": "analysis.queries",
     "Labeller": "labelling",
     "Reject": "tweets.post",
     "Result": "results",

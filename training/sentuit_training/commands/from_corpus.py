@@ -8,15 +8,15 @@ import click
 
 from sentuit.cli.options import PATH, together
 from sentuit.errors import SentuitError
-from sentuit_training import provenance
+from sentuit_training.bundling import provenance
 from sentuit_training.commands import options
 from sentuit_training.workspace import Workspace
 
 if TYPE_CHECKING:
-    from sentuit_training.corpora import Data
-    from sentuit_training.embeddings import Vectors
-    from sentuit_training.packing import Destination, Model
-    from sentuit_training.student import StudentRecipe
+    from sentuit_training.bundling.packing import Destination, Model
+    from sentuit_training.data.corpora import Data
+    from sentuit_training.data.embeddings import Vectors
+    from sentuit_training.recipes.student import StudentRecipe
 
 _common = together(options.data, options.work, options.recipe)
 
@@ -25,7 +25,7 @@ _common = together(options.data, options.work, options.recipe)
 @_common
 def embeddings(work: Workspace, **given: Any) -> None:
     """Train skip-gram word vectors on the tweet corpus."""
-    from sentuit_training.embeddings import skip_gram, vectors_path
+    from sentuit_training.data.embeddings import skip_gram, vectors_path
 
     data, recipe = _read(**given)
     words = len(skip_gram(data, work, recipe.embedding).words)
@@ -36,7 +36,7 @@ def embeddings(work: Workspace, **given: Any) -> None:
 @_common
 def variants(work: Workspace, **given: Any) -> None:
     """Train the variant detector, and print its scores."""
-    from sentuit_training.variant_detector import detector_scores, train_detector
+    from sentuit_training.recipes.variants.detector import detector_scores, train_detector
 
     data, recipe = _read(**given)
     path = train_detector(data, work, recipe.detector, recipe.embedding)
@@ -50,8 +50,8 @@ def variants(work: Workspace, **given: Any) -> None:
 @click.option("--overwrite", is_flag=True, help="Replace a bundle that is there.")
 def teacher(work: Workspace, out: Path | None, overwrite: bool, **given: Any) -> None:
     """Fine-tune a pretrained encoder on the model-labelled tweets."""
-    from sentuit_training.large import LargeModel, fine_tune
-    from sentuit_training.packing import Destination
+    from sentuit_training.bundling.packing import Destination
+    from sentuit_training.recipes.encoder import LargeModel, fine_tune
 
     data, recipe = _read(**given)
     destination = out and Destination(out, overwrite)
@@ -68,7 +68,7 @@ def teacher(work: Workspace, out: Path | None, overwrite: bool, **given: Any) ->
 @options.tweets
 def pseudo_label(work: Workspace, **given: Any) -> None:
     """Label the tweet corpus with the teacher."""
-    from sentuit_training.student import Distillation
+    from sentuit_training.recipes.student import Distillation
 
     data, recipe = _read(**given)
     distillation = Distillation(data, work, recipe)
@@ -84,8 +84,8 @@ def pseudo_label(work: Workspace, **given: Any) -> None:
 @options.out
 def student(work: Workspace, out: Path, overwrite: bool, **given: Any) -> None:
     """Distil the teacher into a small bundle, as the shipped one was made."""
-    from sentuit_training.packing import Destination
-    from sentuit_training.student import Distillation
+    from sentuit_training.bundling.packing import Destination
+    from sentuit_training.recipes.student import Distillation
 
     data, recipe = _read(**given)
     destination = Destination(out, overwrite)
@@ -115,8 +115,8 @@ def paper(
     **given: Any,
 ) -> None:
     """Train the paper's network, with its recipe, on the model-labelled tweets."""
-    from sentuit_training.packing import Destination
-    from sentuit_training.paper import architecture, schedule, train_paper
+    from sentuit_training.bundling.packing import Destination
+    from sentuit_training.recipes.paper.network import architecture, schedule, train_paper
 
     data, recipe = _read(**given)
     destination = Destination(out, overwrite)
@@ -138,8 +138,8 @@ def paper(
 @click.option("--seeds", type=click.IntRange(1), default=3, show_default=True)
 def reproduce(work: Workspace, vectors: Path | None, epochs: int, seeds: int, **given: Any) -> None:
     """Train the paper's Table 2 and the cross-variant task on InterTASS; print Markdown tables."""
-    from sentuit_training.reproduce import reproduce
-    from sentuit_training.reproduction_report import reproduction_report
+    from sentuit_training.recipes.paper.report import reproduction_report
+    from sentuit_training.recipes.paper.reproduce import reproduce
 
     data, recipe = _read(**given)
     click.echo(
@@ -154,8 +154,8 @@ def _read(
 ) -> tuple["Data", "StudentRecipe"]:
     from pydantic import ValidationError
 
-    from sentuit_training.corpora import Data
-    from sentuit_training.student import StudentRecipe
+    from sentuit_training.data.corpora import Data
+    from sentuit_training.recipes.student import StudentRecipe
 
     fields: dict[str, Any] = StudentRecipe().model_dump()
     try:
@@ -186,7 +186,7 @@ def _merge(fields: dict[str, Any], changes: dict[str, Any]) -> None:
 
 
 def _vectors(own: Path | None, data: "Data", work: Workspace, recipe: "StudentRecipe") -> "Vectors":
-    from sentuit_training.embeddings import read_vectors, skip_gram
+    from sentuit_training.data.embeddings import read_vectors, skip_gram
 
     return read_vectors(own) if own else skip_gram(data, work, recipe.embedding)
 
@@ -200,8 +200,8 @@ def _pack(
     saved: dict[str, Any],
     origin: str,
 ) -> None:
-    from sentuit_training.card import summary
-    from sentuit_training.variant_detector import detector_scores, train_detector
+    from sentuit_training.bundling.card import summary
+    from sentuit_training.recipes.variants.detector import detector_scores, train_detector
 
     detector = train_detector(data, work, recipe.detector, recipe.embedding)
     about = [

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from sentuit.cli.options import PATH, text_column
-from sentuit_training import provenance
+from sentuit_training.bundling import provenance
 from sentuit_training.commands import options
 from sentuit_training.workspace import Workspace
 
@@ -36,14 +36,14 @@ def tune(
     FILES are CSV, TSV or JSON Lines with `text`, `label` and perhaps `variant`, or TASS XML. Prints
     scores before and after, on tweets that the scored model had not seen.
     """
+    from sentuit.files.labelled import read_labelled
     from sentuit.model.bundle import VARIANT_DETECTOR, open_bundle
     from sentuit.model.classifier import Classifier
     from sentuit.settings import ModelSettings
-    from sentuit.tweets.labelled import read_labelled
-    from sentuit_training import tune as tuning
-    from sentuit_training.card import summary
-    from sentuit_training.packing import Destination
-    from sentuit_training.splits import chosen
+    from sentuit_training.bundling.card import summary
+    from sentuit_training.bundling.packing import Destination
+    from sentuit_training.data.splits import chosen
+    from sentuit_training.recipes import tune as tuning
 
     tweets, start = read_labelled(files, text_column), open_bundle(model)
     destination = Destination(out, overwrite)
@@ -99,15 +99,15 @@ def encoder(
     With FILES it is fine-tuned on them, and a fifth is held out to calibrate and score it. Without,
     it must already be a sentiment classifier, and its labels are mapped to ours.
     """
+    from sentuit.files.labelled import read_labelled
     from sentuit.model.bundle import VARIANT_DETECTOR, open_bundle
-    from sentuit.tweets.labelled import read_labelled
-    from sentuit_training.card import summary
-    from sentuit_training.fitting import Schedule
-    from sentuit_training.large import FineTuning, LargeModel, fine_tune
-    from sentuit_training.packing import Destination
-    from sentuit_training.pretrained import PretrainedClassifier
-    from sentuit_training.splits import chosen, folds_of
-    from sentuit_training.tune import check_enough
+    from sentuit_training.bundling.card import summary
+    from sentuit_training.bundling.packing import Destination
+    from sentuit_training.data.splits import chosen, folds_of
+    from sentuit_training.learning.fitting import Schedule
+    from sentuit_training.learning.pretrained import PretrainedClassifier
+    from sentuit_training.recipes.encoder import FineTuning, LargeModel, fine_tune
+    from sentuit_training.recipes.tune import check_enough
 
     if files and labels:
         raise click.UsageError("--labels is for an existing classifier: give it without FILES")

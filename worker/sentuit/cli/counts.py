@@ -43,8 +43,8 @@ def counts(
       sentuit counts --last 2h --grain minute --variant MX
       sentuit counts --term movistar --last 7d --grain day --tz America/Lima --no-retweets
     """
+    from sentuit.analysis.queries import Counts
     from sentuit.cli.reports import report_csv, report_text
-    from sentuit.counts.queries import Counts
 
     if as_json and as_csv:
         raise click.UsageError("give either --json or --csv, not both")
@@ -95,9 +95,9 @@ def add(terms: tuple[str, ...], backfill: bool, **given: Any) -> None:
     from sentuit.counts.store import Store
     from sentuit.counts.terms import term_key
     from sentuit.counts.tracking import add_terms
+    from sentuit.kafka.cluster import open_cluster
     from sentuit.settings import Settings
-    from sentuit.stream.backfill import Backfill
-    from sentuit.stream.cluster import open_cluster
+    from sentuit.tools.backfill import Backfill
 
     store = Store(Settings.load(**given))
     add_terms(store, terms)
@@ -127,7 +127,7 @@ def remove(terms: tuple[str, ...], **given: Any) -> None:
 @options.redis
 def list_terms(**given: Any) -> None:
     """Show each term, and since when it has been counted."""
-    from sentuit.counts.queries import Counts
+    from sentuit.analysis.queries import Counts
 
     _list_terms(Counts.connect(**given).terms())
 

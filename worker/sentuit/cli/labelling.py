@@ -39,11 +39,11 @@ def label(
     import orjson
 
     from sentuit.cli.batching import batches
+    from sentuit.files.formats import read_file
+    from sentuit.files.tables import TableOptions
     from sentuit.labelling import Labeller, Message
-    from sentuit.tweets.files import read_file
     from sentuit.tweets.messages import read_message
     from sentuit.tweets.post import Reject
-    from sentuit.tweets.tables import TableOptions
 
     labeller = Labeller.load(**given)
     path = None if str(file) == "-" else file
@@ -79,10 +79,10 @@ def evaluate(files: tuple[Path, ...], as_json: bool, text_column: str | None, **
 
     FILES are CSV, TSV or JSON Lines with `text`, `label` and perhaps `variant`, or TASS XML.
     """
+    from sentuit.files.labelled import read_labelled
     from sentuit.model.classifier import Classifier
     from sentuit.model.scoring import mean_of_variants
     from sentuit.settings import ModelSettings
-    from sentuit.tweets.labelled import read_labelled
 
     tweets = read_labelled(files, text_column)
     scores = Classifier(ModelSettings.load(**given)).evaluate(tweets)

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
+from sentuit.analysis.report import ALL_VARIANTS, Report, Row
 from sentuit.cli import printing
-from sentuit.counts.report import ALL_VARIANTS, Report, Row
 from sentuit.polarity import POLARITIES
 
 

@@ -23,7 +23,7 @@ def run(drain: bool, only: Any, **given: Any) -> None:
     """
     from sentuit.logs import start_logging
     from sentuit.settings import Settings
-    from sentuit.stream.worker import run_worker
+    from sentuit.stream.run import run_worker
 
     settings = Settings.load(**given)
     start_logging(settings.log_level)
@@ -42,11 +42,11 @@ def feed(file: Path, layout: Any, text_column: Any, date_order: Any, **given: An
     """
     from itertools import chain, islice
 
+    from sentuit.files.formats import read_file
+    from sentuit.files.tables import TableOptions
+    from sentuit.kafka.cluster import open_cluster
     from sentuit.settings import Settings
-    from sentuit.stream.cluster import open_cluster
-    from sentuit.stream.feeding import Feed
-    from sentuit.tweets.files import read_file
-    from sentuit.tweets.tables import TableOptions
+    from sentuit.tools.feed import Feed
 
     settings = Settings.load(**given)
     lines = read_file(
@@ -77,9 +77,9 @@ def tail(from_start: bool, to_end: bool, rejects: bool, **given: Any) -> None:
 
     import orjson
 
+    from sentuit.kafka.cluster import open_cluster
     from sentuit.settings import Settings
-    from sentuit.stream.cluster import open_cluster
-    from sentuit.stream.following import follow
+    from sentuit.tools.tail import follow
 
     def line(record: Any) -> bytes:
         if not rejects:
@@ -104,9 +104,9 @@ def tail(from_start: bool, to_end: bool, rejects: bool, **given: Any) -> None:
 def rebuild(force: bool, **given: Any) -> None:
     """Discard the counts, for the workers to count the output topic again. Terms are kept."""
     from sentuit.counts.store import Store
+    from sentuit.kafka.cluster import open_cluster
     from sentuit.settings import Settings
-    from sentuit.stream.cluster import open_cluster
-    from sentuit.stream.rebuilding import rebuild_counts
+    from sentuit.tools.rebuild import rebuild_counts
 
     settings = Settings.load(**given)
     with open_cluster(settings) as cluster:
@@ -122,8 +122,8 @@ def doctor(**given: Any) -> None:
 
     Changes no data. Exits with 1 if something would stop the worker or spoil the counts.
     """
-    from sentuit.doctor import examine
     from sentuit.settings import Settings
+    from sentuit.tools.doctor import examine
 
     failed = False
     for finding in examine(Settings.load(**given)):

@@ -11,8 +11,8 @@ import orjson
 
 from sentuit.counts.keys import DAY, DETECTED, FIRST_DAY, MINUTE, RETWEETS
 from sentuit.counts.terms import Matcher
-from sentuit.model.tokenizer import unescape
 from sentuit.polarity import POLARITIES
+from sentuit.text import unescape
 
 Fields = tuple[str, ...]
 EXAMPLE_LENGTH = 500

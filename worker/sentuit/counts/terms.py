@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from sentuit.counts.keys import encoded
 from sentuit.errors import SentuitError
-from sentuit.model.tokenizer import unescape, without_accents
+from sentuit.text import unescape, without_accents
 
 MAX_TERMS, MAX_TERM_LENGTH = 10_000, 200
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from flask import Flask, Response, request, send_file
 from waitress.server import create_server
 
-from sentuit.counts.queries import Counts
+from sentuit.analysis.queries import Counts
 from sentuit.dashboard.view import view_of
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.settings import DashboardSettings

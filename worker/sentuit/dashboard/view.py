@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from sentuit.analysis.queries import Counts
+from sentuit.analysis.report import Row
 from sentuit.counts.keys import DAY, HOUR, Grain
-from sentuit.counts.queries import Counts
-from sentuit.counts.report import Row
 
 TERMS_COMPARED, EXAMPLES_SHOWN = 12, 12
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sentuit.model.bundle import PRETRAINED_TOKENIZER, VOCABULARY, Bundle
-from sentuit.model.tokenizer import unescape
 from sentuit.model.vocabulary import Vocabulary
+from sentuit.text import unescape
 
 Windows = list[list[int]]
 Encoder = Callable[[str, Sequence[str]], Windows]

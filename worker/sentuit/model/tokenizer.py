@@ -3,20 +3,20 @@
 Any change to its output must raise VERSION, so that bundles trained on the old output are refused.
 """
 
-import html
 import re
-import unicodedata
 from functools import lru_cache
+
+from sentuit.text import LINK, unescape, without_accents
 
 VERSION = 1
 
 MARKERS = USER, URL, CAPITALS, LENGTHENED = "<user>", "<url>", "<caps>", "<long>"
 _SAID_ONCE = (USER, URL, CAPITALS)
-_LONGEST_CACHED_CHUNK, _LONGEST_NORMALIZED = 40, 1000
+_LONGEST_CACHED_CHUNK = 40
 
 _TOKEN = re.compile(
+    f"(?P<url>{LINK})"
     r"""
-      (?P<url>(?i:https?://|\bwww\.|\bpic\.twitter\.com/)[!-~]*)
     | (?P<user>(?<!\w)@\w+(?:@\w[\w.-]*|(?:\.[a-z0-9-]+)+\.(?:social|com|org|net|es|app)\b)?)
     | \#(?P<hashtag>\w+)
     | (?P<heart></?3+(?!\d))
@@ -32,14 +32,6 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-# Accents but not the tilde of ñ; then what only varies an emoji's looks; then the invisible.
-_SILENT = re.compile(
-    r"(?<![nN])\u0303|[\u0300-\u0302\u0304-\u036f]"
-    r"|\u200d[♀♂]|[\ufe00-\ufe0f\u20e3\U0001F3FB-\U0001F3FF\U000E0000-\U000E007F]"
-    r"|[\x00-\x08\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ufffd\ud800-\udfff]"
-)
-_STRETCH = re.compile(r"(?s).{1,900}\u0303?")
-_ENTITY = re.compile(r"&(?:amp;)?(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _HASHTAG_JOINT = re.compile(r"_|(?<=[a-zñ])(?=[A-ZÑ\d])|(?<=[A-ZÑ\d])(?=[A-ZÑ][a-zñ])")
 _LAUGH = re.compile(r"(?=(?:[^jh]*[jh]){2})[jhks]*([aei])(?:[jhks]|\1)+")
 _HELD_DOUBLE = re.compile(r"(?<=[aeiou])([lr])\1{2,}(?=[aeiou])")
@@ -57,20 +49,6 @@ def tokenize(text: str) -> list[str]:
             after = tokens.index(marker) + 1
             tokens[after:] = [token for token in tokens[after:] if token != marker]
     return tokens
-
-
-def unescape(text: str) -> str:
-    """Decode HTML entities, those escaped twice too, but not the `&copy` of `?a=1&copy=2`."""
-    return _ENTITY.sub(lambda entity: html.unescape(html.unescape(entity[0])), text)
-
-
-def without_accents(text: str) -> str:
-    """`Ñandú` gives `Ñandu`; decorative alphabets become plain letters."""
-    if text.isascii() and text.isprintable():
-        return text
-    if len(text) > _LONGEST_NORMALIZED:  # sorting a pile of accents takes quadratic time
-        return "".join(map(without_accents, _STRETCH.findall(text)))
-    return unicodedata.normalize("NFC", _SILENT.sub("", unicodedata.normalize("NFKD", text)))
 
 
 def _split(chunk: str) -> tuple[str, ...]:

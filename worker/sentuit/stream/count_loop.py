@@ -12,11 +12,11 @@ from sentuit.counts.store import Store
 from sentuit.counts.tally import Tally
 from sentuit.counts.terms import Matcher, term_key
 from sentuit.counts.tracking import add_terms
+from sentuit.kafka.cluster import Cluster, Topic
+from sentuit.kafka.reader import Batch, Reader
 from sentuit.settings import Settings
 from sentuit.stream import metrics
-from sentuit.stream.cluster import Cluster, Topic
 from sentuit.stream.loop import Loop
-from sentuit.stream.reader import Batch, Reader
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from sentuit.counts.store import Store
 from sentuit.errors import SentuitError, Unavailable
-from sentuit.stream.cluster import Cluster, Topic
+from sentuit.kafka.cluster import Cluster, Topic
 from sentuit.stream.loop import Loop
 
 _WAIT_FOR_REDIS_SECONDS = 15

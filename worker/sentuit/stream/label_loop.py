@@ -10,16 +10,17 @@ from typing import get_args
 from kafka import TopicPartition
 
 from sentuit.errors import SentuitError
+from sentuit.kafka import ownership
+from sentuit.kafka.cluster import Cluster, Topic
+from sentuit.kafka.offsets import StableOffsets
+from sentuit.kafka.reader import Batch, Reader
+from sentuit.kafka.writer import Outgoing, Writer
 from sentuit.labelling import Labeller, Message
 from sentuit.polarity import POLARITIES
 from sentuit.settings import Settings
-from sentuit.stream import metrics, ownership
-from sentuit.stream.cluster import Cluster, Topic
+from sentuit.stream import metrics
 from sentuit.stream.loop import Loop
-from sentuit.stream.reader import Batch, Reader
 from sentuit.stream.records import Destinations
-from sentuit.stream.stable_offsets import StableOffsets
-from sentuit.stream.writer import Outgoing, Writer
 from sentuit.tweets.messages import read_message
 from sentuit.tweets.post import Reason
 

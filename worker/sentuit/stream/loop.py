@@ -8,9 +8,9 @@ import time
 from abc import ABC, abstractmethod
 
 from sentuit.errors import SentuitError, Unavailable
+from sentuit.kafka.cluster import Cluster, Topic, open_cluster
 from sentuit.settings import Settings
 from sentuit.stream import metrics
-from sentuit.stream.cluster import Cluster, Topic, open_cluster
 
 log = logging.getLogger(__name__)
 

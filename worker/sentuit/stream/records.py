@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import orjson
 from kafka.consumer.fetcher import ConsumerRecord
 
+from sentuit.kafka.writer import Headers, Outgoing
 from sentuit.labelling import Outcome
 from sentuit.results import Source, position_id
-from sentuit.stream.writer import Headers, Outgoing
 from sentuit.tweets.post import Reject, as_bytes
 
 MAX_KEY_AND_HEADER_BYTES = 2**16

@@ -1,0 +1,71 @@
+import pytest
+
+from sentuit import SentuitError
+from sentuit.files.labelled import read_labelled
+from sentuit.polarity import Labelled
+
+TASS = """<?xml version="1.0" encoding="UTF-8"?>
+<tweets><tweet><content>pan & vino &lt;3<![CDATA[ & más]]></content><lang>{lang}</lang>
+<sentiment><polarity><value>P</value></polarity></sentiment></tweet></tweets>"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def tweets(name, content):
+        (tmp_path / name).write_text(content)
+        return read_labelled([tmp_path / name])
+
+    return tweets
+
+
+@pytest.mark.parametrize(
+    ("name", "lang", "variant"),
+    [
+        ("a.xml", "uy", "UY"),
+        ("intertass_mx_dev.xml", "es", "MX"),
+        ("intertass_es_dev.xml", "es", "ES"),
+    ],
+)
+def test_tass_xml_with_a_bare_ampersand(read, name, lang, variant):
+    assert read(name, TASS.format(lang=lang)) == [Labelled("pan & vino <3 & más", "P", variant)]
+
+
+def test_usual_spellings_in_tables_and_json(read):
+    table = read(
+        "a.csv", "Texto;Sentimiento;Fecha\na;Positivo;01/02/2026\nb; neg ;\nc;NEUTRAL;\nd;None;\n"
+    )
+    assert [tweet.label for tweet in table] == ["P", "N", "NEU", "NONE"]
+    assert read("a.jsonl", '{"Text": "a", "polarity": "pos", "variant": "es-CR"}') == [
+        Labelled("a", "P", "CR")
+    ]
+
+
+def test_of_several_names_for_a_field_the_usual_one_wins(read):
+    row = '{"tweet": "https://example.org", "text": "a", "polarity": "N", "label": "P"}'
+    assert read("a.jsonl", row) == [Labelled("a", "P")]
+
+
+def test_lang_names_a_variant_only_if_it_is_not_just_the_language(read):
+    assert [tweet.variant for tweet in read("a.csv", "text,label,lang\na,P,es\nb,N,en\n")] == [
+        None,
+        None,
+    ]
+    assert [tweet.variant for tweet in read("a.csv", "text,label,lang\na,P,es\nb,N,pe\n")] == [
+        "ES",
+        "PE",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "text,label\na,P\nb,1\n", "line 3: the label '1'"),
+        ("a.csv", "text,nota\na,P\n", "has no label"),
+        ("a.csv", "text,label\n", "no labelled tweets"),
+        ("a.txt", "hola\n", "text and label columns"),
+        ("a.xml", "<tweets><tweet>", "not well-formed"),
+    ],
+)
+def test_bad_files_name_the_cause(read, name, content, cause):
+    with pytest.raises(SentuitError, match=cause):
+        read(name, content)

@@ -1,0 +1,1 @@
+"""A trained network in, a bundle with its model card out."""

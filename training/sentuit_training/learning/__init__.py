@@ -1,0 +1,1 @@
+"""The networks, the training loop and calibration."""

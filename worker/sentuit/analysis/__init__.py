@@ -1,0 +1,1 @@
+"""Questions about the counts, and their answers."""

@@ -1,0 +1,1 @@
+"""The adapter to Kafka: the only package that imports kafka-python."""

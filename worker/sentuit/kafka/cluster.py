@@ -1,0 +1,153 @@
+"""What the worker asks of the cluster: topics, their identity, and offsets."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any, Literal, NamedTuple
+
+from kafka import KafkaAdminClient, TopicPartition, errors
+from kafka.admin import ConfigResource, OffsetSpec
+from kafka.structs import OffsetAndMetadata
+
+from sentuit.errors import SentuitError, Unavailable
+from sentuit.kafka.clients import connect, explained
+from sentuit.settings import Settings
+from sentuit.tweets.post import MAX_RECORD_BYTES
+
+log = logging.getLogger(__name__)
+
+PARTITIONS = 6
+OUTPUT_RETENTION_DAYS = 90
+_MARK = "topic:"
+_LARGEST_RECORD = MAX_RECORD_BYTES + 2**20
+
+
+class Topic(NamedTuple):
+    """Unequal to an earlier reading once the topic has been re-created or has grown."""
+
+    name: str
+    id: str
+    partitions: int
+
+    def owns(self, offset: OffsetAndMetadata) -> bool:
+        """Whether a group's offset is of this topic, and not of a deleted one of its name."""
+        return not offset.metadata.startswith(_MARK) or offset.metadata == _MARK + self.id
+
+    def offset(self, number: int) -> OffsetAndMetadata:
+        return OffsetAndMetadata(number, _MARK + self.id)
+
+
+class Cluster:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.admin = connect(KafkaAdminClient, settings)
+
+    def id(self) -> str:
+        return str(self.admin.describe_cluster()["cluster_id"])
+
+    def find(self, *names: str) -> list[Topic | None]:
+        described = {topic["name"]: topic for topic in self.admin.describe_topics(names)}
+        return [_topic(described[name]) for name in names]
+
+    def topic(self, name: str) -> Topic:
+        if topic := self.find(name)[0]:
+            return topic
+        raise Unavailable(f"the topic {name} does not exist: `sentuit run` creates it")
+
+    def confirm(self, *topics: Topic) -> None:
+        """The client fetches by name, and would carry old offsets into a re-created topic."""
+        for topic, now in zip(topics, self.find(*(topic.name for topic in topics)), strict=True):
+            if topic != now:
+                raise Unavailable(f"the topic {topic.name} was deleted, re-created or enlarged")
+
+    def ensure(self, *names: str) -> list[Topic]:
+        for name, found in zip(names, self.find(*names), strict=True):
+            if not found:
+                self._create(name)
+        for _ in range(50):
+            if all(self.find(*names)):
+                break
+            time.sleep(0.1)
+        return [self.topic(name) for name in names]
+
+    def config(self, topic: str) -> dict[str, str]:
+        resource = ConfigResource("topic", topic)
+        found = self.admin.describe_configs([resource], config_filter="all")["topic"][topic]
+        if not found:
+            self.topic(topic)
+            raise Unavailable(f"cannot read the settings of {topic}: grant DescribeConfigs on it")
+        return {name: entry["value"] for name, entry in found.items()}
+
+    def offsets(self, topic: Topic, where: Literal["start", "end", "stable"]) -> dict[int, int]:
+        """`stable` stops at the first open transaction; `end` does not."""
+        spec = OffsetSpec.EARLIEST if where == "start" else OffsetSpec.LATEST
+        found = self.admin.list_partition_offsets(
+            dict.fromkeys(partitions_of(topic), spec),
+            "read_committed" if where == "stable" else "read_uncommitted",
+        )
+        return {partition.partition: entry.offset for partition, entry in found.items()}
+
+    def committed(self, group: str, topic: Topic) -> dict[int, OffsetAndMetadata]:
+        found = self.admin.list_group_offsets({group: partitions_of(topic)})[group]
+        return {key.partition: entry for key, entry in found.items() if entry.offset >= 0}
+
+    def group(self, name: str) -> dict[str, Any]:
+        """Waits for a coordinator: a new cluster elects them when it is first asked for one."""
+        for _ in range(50):
+            with suppress(errors.CoordinatorNotAvailableError):
+                described: dict[str, Any] = self.admin.describe_groups([name])[name]
+                if "Coordinator" not in (described["error"] or ""):
+                    return described
+            time.sleep(0.2)
+        raise Unavailable(
+            f"the group {name} has no coordinator: check that there are as many brokers as "
+            "offsets.topic.replication.factor asks for"
+        )
+
+    def _create(self, name: str) -> None:
+        copies = self.settings.replication_factor
+        if not copies:
+            copies = min(3, len(self.admin.describe_cluster()["brokers"]))
+        configs = {
+            "cleanup.policy": "delete",
+            "min.insync.replicas": str(max(1, copies - 1)),
+            "max.message.bytes": str(_LARGEST_RECORD),
+        }
+        if name == self.settings.output_topic:
+            configs |= {
+                "retention.ms": str(OUTPUT_RETENTION_DAYS * 86_400_000),
+                "retention.bytes": "-1",
+            }
+        shape = {"num_partitions": PARTITIONS, "replication_factor": copies, "configs": configs}
+        try:
+            with suppress(errors.TopicAlreadyExistsError):
+                self.admin.create_topics({name: shape})
+                log.info("created the topic %s, with %d copies of each partition", name, copies)
+        except errors.InvalidReplicationFactorError:
+            raise SentuitError(
+                f"cannot create {name} with {copies} copies: start the missing brokers, or lower "
+                "SENTUIT_REPLICATION_FACTOR"
+            ) from None
+
+
+@contextmanager
+def open_cluster(settings: Settings) -> Iterator[Cluster]:
+    """Within it, every client's errors become SentuitError or Unavailable."""
+    cluster = Cluster(settings)
+    with explained(), closing(cluster.admin):
+        yield cluster
+
+
+def partitions_of(topic: Topic, numbers: Iterable[int] | None = None) -> list[TopicPartition]:
+    numbers = range(topic.partitions) if numbers is None else numbers
+    return [TopicPartition(topic.name, number) for number in numbers]
+
+
+def _topic(described: dict[str, Any]) -> Topic | None:
+    error = errors.for_code(described["error_code"])
+    if error is errors.UnknownTopicOrPartitionError:
+        return None
+    if error is not errors.NoError:
+        raise error(described["name"])
+    return Topic(described["name"], str(described["topic_id"]), len(described["partitions"]))

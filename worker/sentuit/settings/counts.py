@@ -1,0 +1,44 @@
+"""How to reach Redis, and what is kept there."""
+
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    FilePath,
+    SecretStr,
+    model_validator,
+)
+
+from sentuit.settings.base import CommaList, Environment
+
+
+def _check_redis_url(url: SecretStr) -> SecretStr:
+    try:
+        parts = urlsplit(url.get_secret_value())
+        valid = parts.scheme in ("redis", "rediss", "unix") and parts.port != 0
+    except ValueError:
+        valid = False  # the error's own text can quote the password
+    if not valid:
+        raise ValueError("write it as redis://[:PASSWORD@]HOST:PORT/DB, password percent-encoded")
+    return url
+
+
+class CountSettings(Environment):
+    redis_url: Annotated[SecretStr, AfterValidator(_check_redis_url)] = SecretStr(
+        "redis://127.0.0.1:6379/0"
+    )
+    redis_ca_file: FilePath | None = None
+    namespace: Annotated[str, Field(pattern=r"^[\w.:-]{1,200}$")] = "sentuit"
+    track: CommaList[str] = ()
+    minute_retention_hours: int = Field(48, ge=1, le=24 * 90)
+    hour_retention_days: int = Field(90, ge=1, le=3650)
+    day_retention_days: int = Field(1100, ge=1, le=36_500)
+    examples: int = Field(200, ge=0, le=5000)
+
+    @model_validator(mode="after")
+    def _check_redis_tls(self) -> Self:
+        if self.redis_ca_file and not self.redis_url.get_secret_value().startswith("rediss:"):
+            raise ValueError("SENTUIT_REDIS_CA_FILE needs a SENTUIT_REDIS_URL with rediss://")
+        return self

@@ -1,0 +1,36 @@
+"""The pipeline's topics, and how the worker runs."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    Field,
+    model_validator,
+)
+
+from sentuit.settings.base import Environment, Name, Upper
+
+
+class StreamSettings(Environment):
+    input_topic: Name = "tweets"
+    output_topic: Name = "tweets.labelled"
+    reject_topic: Name = "tweets.rejected"
+    group: Name = "sentuit"
+    replication_factor: int | None = Field(None, ge=1, le=9)
+    session_timeout_ms: int = Field(15_000, ge=100, le=600_000)
+    batch_size: int = Field(1000, ge=1, le=20_000)
+    batch_wait_ms: int = Field(25, ge=0, le=2000)
+
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int | None = Field(None, ge=0, le=65_535)
+    log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], Upper] = "INFO"
+
+    @property
+    def patience_seconds(self) -> float:
+        """A rebalance or a dead worker's transaction may last a session; twice that is stuck."""
+        return 2 * self.session_timeout_ms / 1000 + 10
+
+    @model_validator(mode="after")
+    def _check_topics(self) -> Self:
+        if len({self.input_topic, self.output_topic, self.reject_topic}) < 3:
+            raise ValueError("the input, output and reject topics need three different names")
+        return self

@@ -1,0 +1,55 @@
+"""`sentuit run`: runs the loops until a signal, a lasting fault or a drained topic."""
+
+import logging
+import signal
+import threading
+import time
+from typing import Literal
+
+from sentuit.errors import SentuitError
+from sentuit.kafka.cluster import open_cluster
+from sentuit.settings import Settings
+from sentuit.stream.count_loop import CountLoop
+from sentuit.stream.drain import DrainLoop
+from sentuit.stream.health import serve_health
+from sentuit.stream.label_loop import LabelLoop
+from sentuit.stream.loop import Loop
+
+log = logging.getLogger(__name__)
+
+_STOP_WITHIN_SECONDS = 8
+
+
+def run_worker(settings: Settings, only: Literal["label", "count"] | None, drain: bool) -> None:
+    stopping = threading.Event()
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # Setting the event here could deadlock with the wait that the signal interrupts.
+        signal.signal(number, lambda number, _frame: signals.append(number))
+
+    kinds: list[type[Loop]] = [kind for kind in (LabelLoop, CountLoop) if only in (None, kind.name)]
+    with open_cluster(settings) as cluster:
+        loops: list[Loop] = [kind(settings, stopping) for kind in kinds]
+        topics = (settings.output_topic, settings.input_topic, settings.reject_topic)
+        cluster.ensure(*topics[: 1 if only == "count" else None])
+        ending = DrainLoop(cluster, loops, stopping) if drain else None
+    serve_health(settings, loops)
+
+    # This thread never waits on a server, so it always sees a signal in time.
+    tasks = [*loops, *filter(None, [ending])]
+    threads = [threading.Thread(target=task.run, name=task.name, daemon=True) for task in tasks]
+    for thread in threads:
+        thread.start()
+    while not (signals or stopping.wait(0.2)):
+        pass
+    stopping.set()
+    deadline = time.monotonic() + _STOP_WITHIN_SECONDS
+    for thread in threads:
+        thread.join(max(0, deadline - time.monotonic()))
+
+    for task in tasks:
+        if task.failure:
+            raise task.failure
+    if ending and not ending.drained:
+        raise SentuitError("stopped before the input was drained: run it again to go on")
+    log.info("drained" if ending else "stopped")

@@ -1,0 +1,35 @@
+"""Links, HTML entities and accents: what the tokenizer, the language check and terms share.
+
+The tokenizer's output depends on all of this, so a change here needs a new tokenizer version.
+"""
+
+import html
+import re
+import unicodedata
+
+LINK = r"(?i:https?://|\bwww\.|\bpic\.twitter\.com/)[!-~]*"
+"""The pattern of a link. It ends at the first space or character outside ASCII."""
+
+_LONGEST_NORMALIZED = 1000
+# One line each: accents (but not the tilde of ñ), emoji modifiers, invisible characters.
+_SILENT = re.compile(
+    r"(?<![nN])\u0303|[\u0300-\u0302\u0304-\u036f]"
+    r"|\u200d[♀♂]|[\ufe00-\ufe0f\u20e3\U0001F3FB-\U0001F3FF\U000E0000-\U000E007F]"
+    r"|[\x00-\x08\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ufffd\ud800-\udfff]"
+)
+_STRETCH = re.compile(r"(?s).{1,900}\u0303?")
+_ENTITY = re.compile(r"&(?:amp;)?(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+
+
+def unescape(text: str) -> str:
+    """Decode HTML entities, those escaped twice too, but not the `&copy` of `?a=1&copy=2`."""
+    return _ENTITY.sub(lambda entity: html.unescape(html.unescape(entity[0])), text)
+
+
+def without_accents(text: str) -> str:
+    """`Ñandú` gives `Ñandu`; decorative alphabets become plain letters."""
+    if text.isascii() and text.isprintable():
+        return text
+    if len(text) > _LONGEST_NORMALIZED:  # sorting a pile of accents takes quadratic time
+        return "".join(map(without_accents, _STRETCH.findall(text)))
+    return unicodedata.normalize("NFC", _SILENT.sub("", unicodedata.normalize("NFKD", text)))

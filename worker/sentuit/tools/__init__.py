@@ -1,0 +1,1 @@
+"""Jobs that run once: feed, tail, rebuild, backfill and doctor."""

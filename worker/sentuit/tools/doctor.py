@@ -1,0 +1,154 @@
+"""`sentuit doctor`: what would stop a worker or put its data at risk, and how to mend it."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Literal, NamedTuple
+
+from kafka.errors import GroupAuthorizationFailedError
+
+from sentuit.counts.binding import refuse_other_origin
+from sentuit.counts.change import Change
+from sentuit.counts.store import Store
+from sentuit.errors import SentuitError, Unavailable
+from sentuit.kafka import ownership
+from sentuit.kafka.clients import explained
+from sentuit.kafka.cluster import Cluster, open_cluster
+from sentuit.kafka.writer import Writer
+from sentuit.labelling import Labeller
+from sentuit.settings import Settings
+from sentuit.stream.count_loop import origin_of
+
+_WEEK_MS = 7 * 86_400_000
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "WARN", "FAIL"]
+    subject: str
+    detail: str
+
+
+Findings = Iterator[Finding]
+
+
+def examine(settings: Settings) -> Findings:
+    yield from _guarded("model", lambda: _model(settings))
+    yield from _guarded("Kafka", lambda: _kafka(settings))
+    yield from _guarded("Redis", lambda: _redis(Store(settings)))
+
+
+def _guarded(subject: str, check: Callable[[], Findings], advice: str = "") -> Findings:
+    try:
+        with explained():
+            yield from check()
+    except SentuitError as error:
+        yield Finding("FAIL", subject, f"{error}{advice}")
+
+
+def _model(settings: Settings) -> Findings:
+    labeller = Labeller(settings)
+    labeller.label(["hola"])
+    yield Finding("ok", "bundle", f"{labeller.model_id}, its checksums are right")
+    yield Finding("ok", "device", labeller.classifier.runtime.device)
+
+
+def _kafka(settings: Settings) -> Findings:
+    with open_cluster(settings) as cluster:
+        brokers = len(cluster.admin.describe_cluster()["brokers"])
+        yield Finding("ok", "Kafka", f"{brokers} broker(s) at {','.join(settings.kafka_bootstrap)}")
+        needs = {
+            settings.input_topic: {"READ"},
+            settings.output_topic: {"READ", "WRITE", "DESCRIBE_CONFIGS"},
+            settings.reject_topic: {"WRITE", "DESCRIBE_CONFIGS"},
+        }
+        for name, needed in needs.items():
+            yield from _guarded(
+                f"topic {name}",
+                partial(_topic, cluster, name, needed, brokers),
+                f" ({', '.join(sorted(needed))})",
+            )
+        for group in (
+            settings.group,
+            f"{settings.group}.count.*",
+            ownership.writer_group(settings),
+        ):
+            yield from _group(cluster, group)
+        yield from _guarded(
+            "transactions",
+            lambda: _transactions(settings),
+            f" (WRITE on the transactional ids that start with {settings.group}.)",
+        )
+        yield from _guarded("pipeline", lambda: _pipeline(cluster))
+
+
+def _topic(cluster: Cluster, name: str, needed: set[str], brokers: int) -> Findings:
+    subject = f"topic {name}"
+    if not cluster.find(name)[0]:
+        yield Finding("WARN", subject, "does not exist: `sentuit run` creates it, if it may CREATE")
+        return
+    (described,) = cluster.admin.describe_topics([name])
+    if lacking := needed - set(described["authorized_operations"]):
+        yield Finding("FAIL", subject, f"grant this user {', '.join(sorted(lacking))} on it")
+        return
+    copies = min(len(partition["replica_nodes"]) for partition in described["partitions"])
+    yield Finding("ok", subject, f"{len(described['partitions'])} partitions, replication {copies}")
+    if copies < min(3, brokers):
+        yield Finding("WARN", subject, "losing a broker may lose data: raise its replication to 3")
+    if name == cluster.settings.output_topic:
+        config = cluster.config(name)
+        if "compact" in config["cleanup.policy"]:
+            yield Finding("FAIL", subject, "compaction deletes results: set cleanup.policy=delete")
+        if 0 <= int(config["retention.ms"]) <= _WEEK_MS or int(config["retention.bytes"]) >= 0:
+            advice = "counts can be rebuilt only from what it keeps: raise its retention"
+            yield Finding("WARN", subject, advice)
+        if copies > 2 and int(config["min.insync.replicas"]) < 2:
+            yield Finding("WARN", subject, "one broker confirms a write: set min.insync.replicas=2")
+
+
+def _group(cluster: Cluster, name: str) -> Findings:
+    try:
+        allowed = "READ" in (cluster.group(name)["authorized_operations"] or ["READ"])
+    except GroupAuthorizationFailedError:
+        allowed = False
+    if not allowed:
+        yield Finding("FAIL", f"group {name}", "grant this user READ on it")
+
+
+def _transactions(settings: Settings) -> Findings:
+    with Writer(settings, f"{settings.group}.{uuid.uuid4().hex}", [2**20]):
+        yield Finding("ok", "transactions", "allowed")
+
+
+def _pipeline(cluster: Cluster) -> Findings:
+    if output := cluster.find(cluster.settings.output_topic)[0]:
+        ownership.check_writer(cluster, output)
+        ownership.check_group(cluster)
+        store = Store(cluster.settings)
+        with suppress(Unavailable):  # reported under Redis
+            refuse_other_origin(store, store.state(), origin_of(cluster, output))
+            yield Finding("ok", "pipeline", "no other one uses its output topic or namespace")
+
+
+def _redis(store: Store) -> Findings:
+    state = store.state()
+    store.apply(Change({"epoch": "never"}))  # runs the script, which declines
+    yield Finding("ok", "Redis", f"answers at {store.address}, and runs scripts")
+    for loss in state.losses:
+        yield Finding("WARN", "counts", loss.detail)
+    info = store.info()
+    for node in [info] if "redis_version" in info else info.values():
+        if node.get("maxmemory") and node["maxmemory_policy"] != "noeviction":
+            policy = node["maxmemory_policy"]
+            advice = f"{policy} deletes counts when memory is full: set maxmemory-policy noeviction"
+            yield Finding("FAIL", "Redis eviction", advice)
+        if node.get("maxmemory") and node["used_memory"] > 0.9 * node["maxmemory"]:
+            yield Finding("WARN", "Redis memory", "over 90% full: raise maxmemory, or keep less")
+        if not node.get("aof_enabled"):
+            advice = "a restart loses what came after the last snapshot, if any: set appendonly yes"
+            yield Finding("WARN", "Redis persistence", advice)
+    if not info:
+        advice = (
+            "may not run INFO: check by hand for appendonly yes and maxmemory-policy noeviction"
+        )
+        yield Finding("WARN", "Redis", advice)

@@ -1,0 +1,24 @@
+"""`sentuit rebuild`: clears the counts, unless the topic could not bring them back."""
+
+from functools import partial
+
+from sentuit.counts.binding import bind, can_be_rebuilt, start_afresh
+from sentuit.counts.store import Store
+from sentuit.errors import SentuitError
+from sentuit.kafka.cluster import Cluster
+from sentuit.stream.count_loop import origin_of
+
+
+def rebuild_counts(cluster: Cluster, store: Store, force: bool) -> None:
+    output = cluster.topic(cluster.settings.output_topic)
+    origin, state = origin_of(cluster, output), store.state()
+    offsets = partial(cluster.offsets, output)
+    if "started:" in state.fields and not (force or can_be_rebuilt(state, origin, offsets)):
+        raise SentuitError(
+            f"{output.name} does not hold all the results that are counted in the namespace "
+            f"{store.keys.namespace}, so a rebuild would lose counts: give --force to go on"
+        )
+    old_epoch = state["epoch"]
+    while (state := store.state())["epoch"] == old_epoch:
+        start_afresh(store, state, origin)
+    bind(store, origin, offsets)
