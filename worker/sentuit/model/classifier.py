@@ -38,9 +38,17 @@ class Classifier:
         )
         self._adapted = {name: row for row, name in enumerate(self.manifest.adapted_variants, 1)}
 
-    def classify(self, texts: Sequence[str], given: Sequence[str | None]) -> Predictions:
-        """`given` holds each text's variant, or None to detect it."""
-        tokens = [tokenize(text) for text in texts]
+    def classify(
+        self,
+        texts: Sequence[str],
+        given: Sequence[str | None],
+        tokens: Sequence[Sequence[str]] | None = None,
+    ) -> Predictions:
+        """`given` holds each text's variant, or None to detect it.
+
+        A caller that has already tokenized the texts passes the `tokens` too.
+        """
+        tokens = tokens or [tokenize(text) for text in texts]
         unnamed = [words for words, variant in zip(tokens, given, strict=True) if variant is None]
         detected = iter(self.detector.detect(unnamed))
         variants: list[tuple[str, float | None]] = [
