@@ -14,13 +14,20 @@ ROOT = Path(__file__).parents[2]
 PATIENCE = int(os.environ.get("TEST_PATIENCE_SECONDS", "120"))
 REDIS_SERVER = os.environ.get("REDIS_SERVER", "redis-server")
 
+# A Redis Cluster node also listens on its port plus 10,000. Those ports lie above all the blocks,
+# and below the ones that outgoing connections take.
+CLUSTER_BUS_OFFSET = 10_000
+PORT_BLOCKS = range(11_000, 11_000 + CLUSTER_BUS_OFFSET, 4)
+_port_locks = []
+
 
 def until(condition, seconds=PATIENCE, what=None):
+    """Waits for `condition` to give a true value, and returns that value."""
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
+    while not (outcome := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what or condition}"
         time.sleep(0.1)
-    return found
+    return outcome
 
 
 def listening(port):
@@ -28,12 +35,21 @@ def listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def free_port():
-    """It and the next two are free. They lie below the ports that outgoing connections take."""
-    while True:
-        port = random.SystemRandom().randrange(11_000, 22_000, 3)
-        if not any(listening(port + extra) for extra in (0, 1, 2, 10_000)):
+def free_port(blocks=PORT_BLOCKS):
+    """Reserves a port and the next two, against every other test process, until this one ends.
+
+    A port that nobody listens on may still belong to a server that is starting, or that a test has
+    killed for a moment. So the fourth port of each block is its lock: whoever binds it owns all.
+    """
+    for port in random.SystemRandom().sample(blocks, len(blocks)):
+        try:
+            lock = socket.create_server(("127.0.0.1", port + 3))
+        except OSError:
+            continue
+        _port_locks.append(lock)
+        if not any(listening(port + extra) for extra in (0, 1, 2, CLUSTER_BUS_OFFSET)):
             return port
+    raise OSError("every block of ports is reserved")
 
 
 class LocalServices:
