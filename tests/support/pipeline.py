@@ -65,8 +65,8 @@ class Pipeline:
     def __init__(self, folder, bootstrap, redis_url, **settings):
         name = uuid.uuid4().hex[:8]
         self.folder, self.workers, self.sent = folder, [], 0
-        self.input, self.output, self.rejected = (
-            f"{name}.{part}" for part in ("in", "out", "rejected")
+        self.input, self.output, self.rejected, self.deleted = (
+            f"{name}.{part}" for part in ("in", "out", "rejected", "deleted")
         )
         self.settings = {
             "kafka_bootstrap": bootstrap,
@@ -74,6 +74,7 @@ class Pipeline:
             "input_topic": self.input,
             "output_topic": self.output,
             "reject_topic": self.rejected,
+            "delete_topic": self.deleted,
             "group": name,
             "namespace": name,
             "session_timeout_ms": 3000,

@@ -10,6 +10,7 @@ from kafka import errors
 
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.kafka import last_words  # noqa: F401
+from sentuit.kafka.login import login_options
 from sentuit.settings import Settings
 
 Client = TypeVar("Client")
@@ -32,18 +33,13 @@ _LASTING: dict[type[BaseException], str] = {
 
 
 def connect(make: Callable[..., Client], settings: Settings, **options: Any) -> Client:
-    password = settings.kafka_password
     common = {
         "bootstrap_servers": list(settings.kafka_bootstrap),
         "client_id": "sentuit",
         "bootstrap_timeout_ms": 5000,
         "request_timeout_ms": 15_000,
         "reconnect_backoff_max_ms": 1000,
-        "security_protocol": settings.kafka_security_protocol,
-        "ssl_context": _tls(settings),
-        "sasl_mechanism": settings.kafka_sasl_mechanism,
-        "sasl_plain_username": settings.kafka_username,
-        "sasl_plain_password": password.get_secret_value() if password else None,
+        **login_options(settings),
     }
     # The client reports every failure to connect as a timeout, and only logs the cause.
     causes, logger = _Causes(), logging.getLogger("kafka.net.manager")
@@ -84,20 +80,6 @@ def lasting(error: BaseException) -> SentuitError | None:
             f"Kafka is not trusted ({text}): {_LASTING[ssl.SSLCertVerificationError]}"
         )
     return None
-
-
-def _tls(settings: Settings) -> ssl.SSLContext | None:
-    if "SSL" not in settings.kafka_security_protocol:
-        return None
-    try:
-        context = ssl.create_default_context(cafile=settings.kafka_ca_file)
-        if settings.kafka_cert_file:
-            context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file, password="")
-    except OSError as error:
-        raise SentuitError(
-            f"cannot load the Kafka certificates ({error}): give PEM files with no password"
-        ) from None
-    return context
 
 
 class _Causes(logging.Handler):

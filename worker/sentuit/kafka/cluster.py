@@ -38,6 +38,17 @@ class Topic(NamedTuple):
         return OffsetAndMetadata(number, _MARK + self.id)
 
 
+class TopicChanged(Unavailable):
+    """A topic was deleted, re-created or given more partitions while it was in use."""
+
+
+class TopicAccess(NamedTuple):
+    operations: set[str]
+    """What this user may do with the topic, such as READ or DESCRIBE_CONFIGS."""
+    copies: int
+    """The replicas of the partition that has fewest."""
+
+
 class Cluster:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -45,6 +56,20 @@ class Cluster:
 
     def id(self) -> str:
         return str(self.admin.describe_cluster()["cluster_id"])
+
+    def brokers(self) -> int:
+        return len(self.admin.describe_cluster()["brokers"])
+
+    def access(self, name: str) -> TopicAccess:
+        (described,) = self.admin.describe_topics([name])
+        copies = min(len(partition["replica_nodes"]) for partition in described["partitions"])
+        return TopicAccess(set(described["authorized_operations"]), copies)
+
+    def may_join(self, group: str) -> bool:
+        try:
+            return "READ" in (self.group(group)["authorized_operations"] or ["READ"])
+        except errors.GroupAuthorizationFailedError:
+            return False
 
     def find(self, *names: str) -> list[Topic | None]:
         described = {topic["name"]: topic for topic in self.admin.describe_topics(names)}
@@ -59,7 +84,7 @@ class Cluster:
         """The client fetches by name, and would carry old offsets into a re-created topic."""
         for topic, now in zip(topics, self.find(*(topic.name for topic in topics)), strict=True):
             if topic != now:
-                raise Unavailable(f"the topic {topic.name} was deleted, re-created or enlarged")
+                raise TopicChanged(f"the topic {topic.name} was deleted, re-created or enlarged")
 
     def ensure(self, *names: str) -> list[Topic]:
         for name, found in zip(names, self.find(*names), strict=True):
@@ -88,6 +113,14 @@ class Cluster:
         )
         return {partition.partition: entry.offset for partition, entry in found.items()}
 
+    def offsets_since(self, topic: Topic, timestamp_ms: int) -> dict[int, int]:
+        """Each partition's first offset written at or after a time, or else its stable end."""
+        since = dict.fromkeys(partitions_of(topic), max(0, timestamp_ms))
+        listed = self.admin.list_partition_offsets(since, "read_committed")
+        return self.offsets(topic, "stable") | {
+            key.partition: entry.offset for key, entry in listed.items() if entry.offset >= 0
+        }
+
     def committed(self, group: str, topic: Topic) -> dict[int, OffsetAndMetadata]:
         found = self.admin.list_group_offsets({group: partitions_of(topic)})[group]
         return {key.partition: entry for key, entry in found.items() if entry.offset >= 0}
@@ -108,7 +141,7 @@ class Cluster:
     def _create(self, name: str) -> None:
         copies = self.settings.replication_factor
         if not copies:
-            copies = min(3, len(self.admin.describe_cluster()["brokers"]))
+            copies = min(3, self.brokers())
         configs = {
             "cleanup.policy": "delete",
             "min.insync.replicas": str(max(1, copies - 1)),

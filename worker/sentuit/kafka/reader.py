@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition, errors
-from kafka.consumer.fetcher import ConsumerRecord
 from kafka.structs import ConsumerGroupMetadata
 
 from sentuit.errors import Unavailable
 from sentuit.kafka import header_keys  # noqa: F401
 from sentuit.kafka.clients import connect
 from sentuit.kafka.cluster import Cluster, Topic, partitions_of
+from sentuit.kafka.records import Record
 from sentuit.settings import Settings
 
 _IDLE_POLL_MS, _JOINING_POLL_MS = 500, 200
@@ -47,7 +47,7 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Batch:
-    records: list[ConsumerRecord]
+    records: list[Record]
     starts: dict[int, int]
     ends: dict[int, int]
     """Past the last record, and past any transaction markers that follow it."""
@@ -142,11 +142,11 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             self.consumer.resume(partition)
         assignment.cursors = cursors
 
-    def _poll(self, timeout_ms: float, most: int) -> list[ConsumerRecord]:
+    def _poll(self, timeout_ms: float, most: int) -> list[Record]:
         polled = self.consumer.poll(timeout_ms, most)
         return [record for records in polled.values() for record in records]
 
-    def _batch(self, assignment: Assignment, records: list[ConsumerRecord]) -> Batch:
+    def _batch(self, assignment: Assignment, records: list[Record]) -> Batch:
         starts, jumps = assignment.cursors or {}, assignment.jumps
         ends, behind = {}, {}
         for partition in partitions_of(self._topic, assignment.partitions):

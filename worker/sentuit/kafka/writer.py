@@ -1,34 +1,18 @@
 """Writes records and input offsets in one Kafka transaction."""
 
 import threading
+import uuid
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from kafka import KafkaProducer, TopicPartition, errors
 from kafka.structs import ConsumerGroupMetadata, OffsetAndMetadata
 
 from sentuit.kafka.clients import connect
+from sentuit.kafka.records import Outgoing
 from sentuit.settings import Settings
-
-Headers = list[tuple[str, bytes]]
-_BATCH_OVERHEAD, _HEADER_OVERHEAD = 200, 10
-
-
-class Outgoing(NamedTuple):
-    topic: str
-    value: bytes
-    key: bytes | None
-    headers: Headers
-
-    @property
-    def size(self) -> int:
-        """No less than the broker will count for this record alone."""
-        headers = sum(
-            len(name.encode()) + len(value) + _HEADER_OVERHEAD for name, value in self.headers
-        )
-        return len(self.value) + len(self.key or b"") + headers + _BATCH_OVERHEAD
 
 
 def open_producer(settings: Settings, limits: Iterable[int], **options: Any) -> KafkaProducer:
@@ -97,7 +81,7 @@ class Writer:
         """After an error the outcome is unknown: only the group's stable offsets can tell."""
         self.producer.begin_transaction()
         self._open = True
-        sent = [self.producer.send(*record) for record in records]
+        sent = [self.producer.send(*record[:3], list(record.headers)) for record in records]
 
         def finish() -> None:
             self.producer.flush(self._timeout)
@@ -111,6 +95,12 @@ class Writer:
 
         _within(self._timeout + 1, finish)
         self._open = False
+
+
+def check_transactions(settings: Settings) -> None:
+    """Raises unless this user may write transactions. Writes nothing."""
+    with Writer(settings, f"{settings.group}.{uuid.uuid4().hex}", [2**20]):
+        pass
 
 
 def _within(seconds: float, call: Callable[[], object]) -> None:

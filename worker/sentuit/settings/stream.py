@@ -14,6 +14,7 @@ class StreamSettings(Environment):
     input_topic: Name = "tweets"
     output_topic: Name = "tweets.labelled"
     reject_topic: Name = "tweets.rejected"
+    delete_topic: Name = "tweets.deleted"
     group: Name = "sentuit"
     replication_factor: int | None = Field(None, ge=1, le=9)
     session_timeout_ms: int = Field(15_000, ge=100, le=600_000)
@@ -25,12 +26,16 @@ class StreamSettings(Environment):
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], Upper] = "INFO"
 
     @property
+    def topics(self) -> tuple[str, str, str, str]:
+        return self.input_topic, self.output_topic, self.reject_topic, self.delete_topic
+
+    @property
     def patience_seconds(self) -> float:
         """A rebalance or a dead worker's transaction may last a session; twice that is stuck."""
         return 2 * self.session_timeout_ms / 1000 + 10
 
     @model_validator(mode="after")
     def _check_topics(self) -> Self:
-        if len({self.input_topic, self.output_topic, self.reject_topic}) < 3:
-            raise ValueError("the input, output and reject topics need three different names")
+        if len(set(self.topics)) < len(self.topics):
+            raise ValueError("the input, output, reject and delete topics need different names")
         return self

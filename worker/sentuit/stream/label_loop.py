@@ -14,7 +14,8 @@ from sentuit.kafka import ownership
 from sentuit.kafka.cluster import Cluster, Topic
 from sentuit.kafka.offsets import StableOffsets
 from sentuit.kafka.reader import Batch, Reader
-from sentuit.kafka.writer import Outgoing, Writer
+from sentuit.kafka.records import Outgoing
+from sentuit.kafka.writer import Writer
 from sentuit.labelling import Labeller, Message
 from sentuit.polarity import POLARITIES
 from sentuit.settings import Settings

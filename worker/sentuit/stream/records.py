@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import orjson
 from kafka.consumer.fetcher import ConsumerRecord
 
-from sentuit.kafka.writer import Headers, Outgoing
+from sentuit.kafka.records import Headers, Outgoing
 from sentuit.labelling import Outcome
 from sentuit.results import Source, position_id
 from sentuit.tweets.post import Reject, as_bytes

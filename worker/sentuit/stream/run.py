@@ -30,8 +30,8 @@ def run_worker(settings: Settings, only: Literal["label", "count"] | None, drain
     kinds: list[type[Loop]] = [kind for kind in (LabelLoop, CountLoop) if only in (None, kind.name)]
     with open_cluster(settings) as cluster:
         loops: list[Loop] = [kind(settings, stopping) for kind in kinds]
-        topics = (settings.output_topic, settings.input_topic, settings.reject_topic)
-        cluster.ensure(*topics[: 1 if only == "count" else None])
+        counter_topics = (settings.output_topic, settings.delete_topic)
+        cluster.ensure(*counter_topics if only == "count" else settings.topics)
         ending = DrainLoop(cluster, loops, stopping) if drain else None
     serve_health(settings, loops)
 
