@@ -1,6 +1,7 @@
 """Tells posts in other languages from Spanish ones, by their text, with fastText's small model."""
 
 import re
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -24,6 +25,12 @@ class LanguageCheck:
         assert package and package.origin
         model = Path(package.origin).with_name("resources") / "lid.176.ftz"
         self._model = fasttext.load_model(str(model))
+
+    def other_languages(
+        self, texts: Sequence[str], tokens: Sequence[Sequence[str]]
+    ) -> list[str | None]:
+        """For each text with its tokens: its language's code, or None for Spanish and any doubt."""
+        return list(map(self.other_language, texts))
 
     def other_language(self, text: str) -> str | None:
         """The language's code, or None for Spanish and for any doubt."""
