@@ -12,8 +12,8 @@ from sentuit.results import Result, Source, position_id
 from sentuit.settings import ModelSettings
 from sentuit.tweets.countries import read_variant
 from sentuit.tweets.language import LanguageCheck
-from sentuit.tweets.messages import Item, read_text
-from sentuit.tweets.post import Post, Reject, Unreadable, as_bytes
+from sentuit.tweets.messages import Item, MessageReader, read_text
+from sentuit.tweets.post import Delete, Post, Reject, Unreadable, as_bytes
 from sentuit.tweets.times import record_time
 
 _TEXTS_AT_ONCE = 1000
@@ -33,7 +33,8 @@ class Outcome(NamedTuple):
     message: int
     """The message's place in the batch."""
     source: Source
-    value: Result | Reject | None
+    value: Result | Reject | Delete | None
+    """None for an event that is skipped."""
     post: Post | None
 
 
@@ -42,6 +43,7 @@ class Labeller:
 
     def __init__(self, settings: ModelSettings | None = None) -> None:
         settings = settings or ModelSettings.load()
+        self.reader = MessageReader(settings)
         self.classifier = Classifier(settings)
         self.model_id = self.classifier.manifest.model_id
         self.language = LanguageCheck() if settings.reject_other_languages else None
@@ -61,7 +63,9 @@ class Labeller:
             raise SentuitError(error.detail) from None
         labelled: list[Result | Reject] = []
         while batch := list(islice(messages, _TEXTS_AT_ONCE)):
-            labelled += [found.value for found in self.outcomes(batch) if found.value is not None]
+            labelled += [
+                value for _, _, value, _ in self.outcomes(batch) if isinstance(value, dict | Reject)
+            ]
         return labelled
 
     def outcomes(self, messages: Sequence[Message]) -> list[Outcome]:
@@ -114,6 +118,11 @@ class Labeller:
             "url": post.url,
             "model": self.model_id,
             "source": source,
+            "author": post.author,
+            "reply": post.reply,
+            "platform": post.platform,
+            "edit_of": post.edit_of,
+            "extra": post.extra or {},
         }
 
 

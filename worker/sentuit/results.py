@@ -1,6 +1,6 @@
 """The result record. Plain dictionaries at run time; pydantic reads them only for the schema."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field, TypeAdapter
 from typing_extensions import TypedDict
@@ -9,6 +9,8 @@ from sentuit.polarity import Polarity
 
 FORMAT_VERSION = 1
 Probability = Annotated[float, Field(ge=0, le=1)]
+Platform = Literal["x", "mastodon", "bluesky"]
+VariantSource = Literal["given", "place", "profile", "detected"]
 
 
 class Source(TypedDict):
@@ -37,12 +39,18 @@ class Result(TypedDict):
     confidence: Probability
     scores: Scores
     variant: Annotated[str, Field(pattern=r"^([A-Z]{2}|unknown)$")]
-    variant_source: Literal["given", "place", "detected"]
+    variant_source: VariantSource
     variant_confidence: Probability | None
     retweet: bool
     url: str | None
     model: str
     source: Source
+    # Every new result has the fields below. Stored results may lack them: read them with `get`.
+    author: NotRequired[str | None]
+    reply: NotRequired[bool]
+    platform: NotRequired[Platform | None]
+    edit_of: NotRequired[str | None]
+    extra: NotRequired[dict[str, Any]]
 
 
 def result_schema() -> dict[str, Any]:

@@ -2,16 +2,22 @@
 
 import json
 import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import orjson
+
+from sentuit.settings.reading import ReadingSettings
 from sentuit.tweets.countries import SPANISH_SPEAKING, read_variant
 from sentuit.tweets.envelopes import NO_INCLUDES, Includes, at, fields_of
+from sentuit.tweets.fields import match_names
 from sentuit.tweets.post import (
     MAX_FIELD_LENGTH,
     MAX_NESTING,
     MAX_PAGE_POSTS,
     MAX_RECORD_BYTES,
     MAX_TEXT_LENGTH,
+    Delete,
     Post,
     Reject,
     Unreadable,
@@ -19,13 +25,37 @@ from sentuit.tweets.post import (
 )
 from sentuit.tweets.times import read_time
 
-Item = Post | Reject | None
+Item = Post | Reject | Delete | None
 """None stands for an event that is not a post."""
 
 _LIKE_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*(?:"|\}\s*\]?\s*$)')
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _MANUAL_RETWEET = re.compile(r"RT @\w+:")
 _TOO_DEEP = f"the JSON nests more than {MAX_NESTING} levels"
+
+
+class MessageReader:
+    """Reads messages under the user's settings for fields, kept fields and dates."""
+
+    def __init__(self, settings: ReadingSettings | None = None) -> None:
+        self._paths = settings.paths if settings else {}
+
+    def read(self, message: bytes | None) -> list[Item]:
+        """One item, or one for each place in a page."""
+        return read_message(message)
+
+    def columns(self, names: Iterable[str]) -> dict[str, str]:
+        """For each field that one of these column names would give, that name."""
+        return match_names(names, self._paths)
+
+    def with_settings(self, message: bytes) -> bytes:
+        """The message in a form that any worker reads as this reader would."""
+        return message
+
+
+def row_message(row: Mapping[str, object]) -> bytes:
+    """A table's row as a message: a JSON object with every cell under its column's name."""
+    return orjson.dumps(row, default=str)
 
 
 def read_message(message: bytes | None) -> list[Item]:

@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from sentuit.results import Platform, VariantSource
+
 MAX_RECORD_BYTES = 8 * 2**20
 MAX_NESTING = 100
 MAX_PAGE_POSTS = 1000
@@ -38,17 +40,34 @@ class Reject(NamedTuple):
     original: bytes
 
 
+class Delete(NamedTuple):
+    """A platform's notice that a post was deleted. `id` is spelled as that post's result has it."""
+
+    id: str
+    platform: Platform
+    deleted_at: str | None = None
+
+
 @dataclass(slots=True)
 class Post:
     text: str
     id: str | None = None
     created_at: str | None = None
     variant: str | None = None
-    variant_source: Literal["given", "place", "detected"] = "detected"
+    variant_source: VariantSource = "detected"
     retweet: bool = False
     url: str | None = None
     original: Any = b""
     """The message's bytes or, in a page, this post's parsed JSON."""
+    author: str | None = None
+    reply: bool = False
+    platform: Platform | None = None
+    """None where the id is the user's own, or there is none."""
+    edit_of: str | None = None
+    extra: dict[str, Any] | None = None
+    id_field: str | None = None
+    time_field: str | None = None
+    """The names of the input's fields that gave `id` and `created_at`."""
 
 
 class Line(NamedTuple):
