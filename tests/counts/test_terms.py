@@ -1,11 +1,12 @@
 import pytest
 
 from sentuit import SentuitError
-from sentuit.counts.terms import Matcher, term_key
+from sentuit.counts.subjects import Matcher, check_term
+from sentuit.counts.terms import term_key
 
 
 @pytest.mark.parametrize(
-    ("term", "found_in", "absent_from"),
+    ("term", "present_in", "absent_from"),
     [
         (
             "Telefónica",
@@ -21,17 +22,20 @@ from sentuit.counts.terms import Matcher, term_key
             ["madrid real", "es real. Madrid"],
         ),
         ("AT&T", ["at&amp;t"], ["at t"]),
+        ("😡", ["https://t.co/abc😡"], ["https://t.co/abc"]),
         ("❤️", ["te quiero❤"], ["💔"]),
     ],
 )
-def test_whole_words_whatever_their_case_or_accents(term, found_in, absent_from):
-    matcher = Matcher([term_key(term)])
-    assert [text for text in found_in + absent_from if matcher.terms_in(text)] == found_in
+def test_whole_words_whatever_their_case_or_accents(term, present_in, absent_from):
+    matcher = Matcher({term_key(term): None})
+    assert [
+        text for text in present_in + absent_from if matcher.matches({"text": text})
+    ] == present_in
 
 
 def test_overlapping_terms_each_count_once():
-    matcher = Matcher(map(term_key, ["real", "real madrid", "madrid", "#madrid"]))
-    assert matcher.terms_in("real #madrid real madrid") == {
+    matcher = Matcher(dict.fromkeys(map(term_key, ["real", "real madrid", "madrid", "#madrid"])))
+    assert matcher.matches({"text": "real #madrid real madrid"}) == {
         "real",
         "real%20madrid",
         "madrid",
@@ -43,3 +47,49 @@ def test_overlapping_terms_each_count_once():
 def test_terms_that_could_never_match_are_refused(term):
     with pytest.raises(SentuitError, match="cannot track"):
         term_key(term)
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "A OR B",
+        "a AND b",
+        "a -b",
+        "-a",
+        "from:acme",
+        "a is:reply",
+        "tel*",
+        "#*tel",
+        '"a b"',
+        "“a b”",
+    ],
+)
+def test_a_term_that_looks_like_a_query_is_refused_with_the_way_to_write_it(term):
+    with pytest.raises(SentuitError, match="sentuit track add --name NAME") as refusal:
+        check_term(term)
+    assert term in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "Coca-Cola",
+        "AT&T",
+        "10:30",
+        ":)",
+        "Frente Unido (FU)",
+        "trick or treat",
+        "p*ta",
+        "-5 grados",
+    ],
+)
+def test_ordinary_terms_with_signs_are_accepted(term):
+    check_term(term)
+    assert Matcher({term_key(term): None}).matches({"text": f"y {term} hoy"})
+
+
+@pytest.mark.parametrize("term", ["A OR B", "tel*", "from:acme"])
+def test_a_stored_term_that_looks_like_a_query_still_matches_word_for_word(term):
+    matcher = Matcher({term_key(term): None})
+    assert matcher.matches({"text": f"dijo {term}"})
+    assert not matcher.matches({"text": "a b tele", "author": "acme"})

@@ -1,4 +1,4 @@
-"""Tracked terms: how they are spelled in keys, and which of them a text holds."""
+"""Tracked terms: how they are spelled in keys, and how they and tweets are split into words."""
 
 import re
 from collections.abc import Iterable
@@ -7,23 +7,23 @@ from urllib.parse import unquote
 
 from sentuit.counts.keys import encoded
 from sentuit.errors import SentuitError
-from sentuit.text import unescape, without_accents
+from sentuit.text import LINK, unescape, without_accents
 
 MAX_TERMS, MAX_TERM_LENGTH = 10_000, 200
 
 _WORD_OR_SIGN = re.compile(r"(?<!\w)[#@]\w+|\w+|[\U0001F1E6-\U0001F1FF]{2}|\S")
-_LINK_OR_MARK = re.compile(r"(?i:https?://|\bwww\.|\bpic\.twitter\.com/)\S+|[™℠]")
+_LINK_OR_TRADEMARK = re.compile(f"{LINK}|[™℠]")
 _ENDS_HERE = ""
 
 
 def term_key(term: str) -> str:
-    folded = " ".join(without_accents(unescape(term)).lower().split())
-    if not _words(folded) or len(term) > MAX_TERM_LENGTH:
+    """The part of a Redis key that stands for a plain term, or for a subject's name."""
+    if len(term) > MAX_TERM_LENGTH or not words_in(folded(term)):
         raise SentuitError(
             f"cannot track {term[:40]!r}: a term is a word, phrase, hashtag, mention or emoji of "
             f"at most {MAX_TERM_LENGTH} characters"
         )
-    return encoded(folded)
+    return encoded(folded(term))
 
 
 class Matcher:
@@ -33,7 +33,7 @@ class Matcher:
         self._tree: dict[str, Any] = {}
         for key in keys:
             node = self._tree
-            for word in _words(unquote(key)):
+            for word in words_in(unquote(key)):
                 node = node.setdefault(word, {})
             node.setdefault(_ENDS_HERE, []).append(key)
 
@@ -42,7 +42,7 @@ class Matcher:
         if not self._tree:
             return found
         open_nodes: list[dict[str, Any]] = []
-        for word in _words(unescape(text) if "&" in text else text):
+        for word in words_in(unescape(text) if "&" in text else text):
             if open_nodes or word in self._tree or word[0] == "#":
                 # A word also matches its hashtag.
                 forms = (word, word[1:]) if word[0] == "#" and len(word) > 1 else (word,)
@@ -53,5 +53,11 @@ class Matcher:
         return found
 
 
-def _words(text: str) -> list[str]:
-    return _WORD_OR_SIGN.findall(without_accents(_LINK_OR_MARK.sub(" ", text)).lower())
+def folded(text: str) -> str:
+    """The text in lower case, without accents, HTML entities or extra spaces."""
+    return " ".join(without_accents(unescape(text)).lower().split())
+
+
+def words_in(text: str) -> list[str]:
+    """The text's words, hashtags, mentions, emoji and signs, folded. Links are left out."""
+    return _WORD_OR_SIGN.findall(without_accents(_LINK_OR_TRADEMARK.sub(" ", text)).lower())
