@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
+
+from sentuit.model.bundle import checksum
 
 
 @dataclass(frozen=True)
@@ -21,9 +24,19 @@ class Workspace:
         return self.folder / f"{step}-{hashlib.sha256(described.encode()).hexdigest()[:10]}{suffix}"
 
 
+def fingerprint(*paths: Path) -> list[tuple[str, str]]:
+    """The name and checksum of each file, and of the files in each folder."""
+    files = (file for path in paths for file in (sorted(path.glob("*")) or [path]))
+    return [(file.name, checksum(file)) for file in files if file.is_file()]
+
+
 @contextmanager
-def whole_or_absent(path: Path) -> Iterator[Path]:
-    """A path to write to, renamed to `path` on success: a killed run leaves no half a file."""
+def atomic_write(path: Path) -> Iterator[Path]:
+    """A path to write to, renamed to `path` on success, so a killed run leaves no partial result."""
     partial = path.with_name(f"partial-{path.name}")
+    shutil.rmtree(partial, ignore_errors=True)
     yield partial
     partial.replace(path)
+
+
+whole_or_absent = atomic_write
