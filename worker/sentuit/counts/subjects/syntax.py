@@ -72,9 +72,11 @@ def looks_like_query(text: str) -> bool:
 def check_term(text: str) -> None:
     """Refuse a new plain term that was probably meant as a query."""
     if len(text) <= MAX_QUERY_LENGTH and looks_like_query(text):
+        query = " ".join(text.split())
+        argument = ("-- " if query.startswith("-") else "") + shlex.quote(query)
         raise SentuitError(
-            f"{text[:60]!r} looks like a query, but a plain term is matched word for word. Make it a "
-            f"subject: sentuit track add --name NAME -- {shlex.quote(' '.join(text.split()))}"
+            f"{text[:60]!r} looks like a query, but a plain term is matched word for word. "
+            f"Make it a subject: sentuit track add --name NAME {argument}"
         )
     term_key(text)
 
