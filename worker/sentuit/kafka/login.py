@@ -1,21 +1,122 @@
 """The client's options for TLS and SASL."""
 
 import ssl
+import threading
+import time
+from functools import cache
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote_plus
 
-from sentuit.errors import SentuitError
+from kafka.net.sasl.oauth import AbstractTokenProvider
+from pydantic import SecretStr
+
+from sentuit.clock import Clock
+from sentuit.errors import SentuitError, Unavailable
 from sentuit.settings import Settings
+
+_ASSUMED_TOKEN_SECONDS = 60
 
 
 def login_options(settings: Settings) -> dict[str, Any]:
-    password = settings.kafka_password
-    return {
+    """Credentials are fetched here first, since the client would report a failure as a timeout."""
+    options = {
         "security_protocol": settings.kafka_security_protocol,
         "ssl_context": _tls(settings),
         "sasl_mechanism": settings.kafka_sasl_mechanism,
-        "sasl_plain_username": settings.kafka_username,
-        "sasl_plain_password": password.get_secret_value() if password else None,
     }
+    if settings.kafka_sasl_mechanism == "AWS_MSK_IAM":
+        _check_aws()
+    elif settings.kafka_sasl_mechanism == "OAUTHBEARER":
+        options["sasl_oauth_token_provider"] = provider = _shared_provider(
+            settings.kafka_oauth_token_url,
+            settings.kafka_username,
+            settings.kafka_password,
+            settings.kafka_oauth_scope,
+            settings.kafka_oauth_extensions,
+            settings.kafka_ca_file,
+        )
+        provider.token()
+    elif settings.kafka_password:
+        options["sasl_plain_username"] = settings.kafka_username
+        options["sasl_plain_password"] = settings.kafka_password.get_secret_value()
+    return options
+
+
+class ClientCredentials(AbstractTokenProvider):  # type: ignore[misc]
+    """OAuth 2's client credentials grant. A token is renewed once half its life has passed."""
+
+    def __init__(
+        self,
+        url: str,
+        client: str,
+        secret: SecretStr,
+        scope: str | None = None,
+        extensions: tuple[str, ...] = (),
+        ca_file: Path | None = None,
+        clock: Clock = time.time,
+    ) -> None:
+        from sentuit.web import Service
+
+        login = quote_plus(client), quote_plus(secret.get_secret_value())  # RFC 6749, 2.3.1
+        self._service = Service("the token endpoint", url, login, ca_file)
+        self._form = {"grant_type": "client_credentials"} | ({"scope": scope} if scope else {})
+        self._extensions = dict(pair.split("=", 1) for pair in extensions)
+        self._clock, self._lock = clock, threading.Lock()
+        self._token, self._renew_at, self._usable_until = "", 0.0, 0.0
+
+    def token(self) -> str:
+        with self._lock:
+            if self._clock() >= self._renew_at:
+                try:
+                    self._fetch()
+                except Unavailable:
+                    if self._clock() >= self._usable_until:
+                        raise
+            return self._token
+
+    def extensions(self) -> dict[str, str]:
+        return self._extensions
+
+    def _fetch(self) -> None:
+        asked_at = self._clock()
+        status, answer = self._service.ask(form=self._form)
+        if status in (400, 401, 403):
+            raise SentuitError(
+                f"{self._service.name} refused the client (status {status}): check "
+                "SENTUIT_KAFKA_USERNAME, SENTUIT_KAFKA_PASSWORD and SENTUIT_KAFKA_OAUTH_SCOPE"
+            )
+        if status != 200 or not answer.get("access_token"):
+            raise Unavailable(
+                f"{self._service.name} gave no token (status {status}): check "
+                "SENTUIT_KAFKA_OAUTH_TOKEN_URL"
+            )
+        life = float(answer.get("expires_in") or _ASSUMED_TOKEN_SECONDS)
+        self._token = answer["access_token"]
+        # The broker takes an expired token for a wrong password, which would end the worker.
+        self._renew_at, self._usable_until = asked_at + life / 2, asked_at + 0.75 * life
+
+
+_shared_provider = cache(ClientCredentials)  # all of a process's clients use one token
+
+
+@cache
+def _check_aws() -> None:
+    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.session import Session
+
+    try:
+        session = Session()
+        if not session.get_config_variable("region"):
+            raise SentuitError("AWS_MSK_IAM needs the cluster's region: set AWS_DEFAULT_REGION")
+        if not (credentials := session.get_credentials()):
+            raise SentuitError(
+                "AWS_MSK_IAM has no credentials: give this machine a role, or set AWS_PROFILE, or "
+                "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            )
+        credentials.get_frozen_credentials()
+    except (BotoCoreError, ClientError) as error:
+        raise SentuitError(f"cannot load the AWS credentials: {error}") from None
 
 
 def _tls(settings: Settings) -> ssl.SSLContext | None:

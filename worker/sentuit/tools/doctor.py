@@ -1,12 +1,9 @@
 """`sentuit doctor`: what would stop a worker or put its data at risk, and how to mend it."""
 
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
-
-from kafka.errors import GroupAuthorizationFailedError
 
 from sentuit.counts.binding import refuse_other_origin
 from sentuit.counts.change import Change
@@ -15,7 +12,7 @@ from sentuit.errors import SentuitError, Unavailable
 from sentuit.kafka import ownership
 from sentuit.kafka.clients import explained
 from sentuit.kafka.cluster import Cluster, open_cluster
-from sentuit.kafka.writer import Writer
+from sentuit.kafka.writer import check_transactions
 from sentuit.labelling import Labeller
 from sentuit.settings import Settings
 from sentuit.stream.count_loop import origin_of
@@ -33,12 +30,15 @@ Findings = Iterator[Finding]
 
 
 def examine(settings: Settings) -> Findings:
-    yield from _guarded("model", lambda: _model(settings))
-    yield from _guarded("Kafka", lambda: _kafka(settings))
-    yield from _guarded("Redis", lambda: _redis(Store(settings)))
+    yield from _run_check("model", lambda: _model(settings))
+    yield from _run_check("Kafka", lambda: _kafka(settings))
+    if settings.schema_registry_url:
+        yield from _run_check("registry", lambda: _registry(settings))
+    yield from _run_check("Redis", lambda: _redis(Store(settings)))
 
 
-def _guarded(subject: str, check: Callable[[], Findings], advice: str = "") -> Findings:
+def _run_check(subject: str, check: Callable[[], Findings], advice: str = "") -> Findings:
+    """The check's findings. If it raises, its error becomes a last, failed finding."""
     try:
         with explained():
             yield from check()
@@ -55,15 +55,16 @@ def _model(settings: Settings) -> Findings:
 
 def _kafka(settings: Settings) -> Findings:
     with open_cluster(settings) as cluster:
-        brokers = len(cluster.admin.describe_cluster()["brokers"])
+        brokers = cluster.brokers()
         yield Finding("ok", "Kafka", f"{brokers} broker(s) at {','.join(settings.kafka_bootstrap)}")
         needs = {
             settings.input_topic: {"READ"},
             settings.output_topic: {"READ", "WRITE", "DESCRIBE_CONFIGS"},
             settings.reject_topic: {"WRITE", "DESCRIBE_CONFIGS"},
+            settings.delete_topic: {"READ", "WRITE", "DESCRIBE_CONFIGS"},
         }
         for name, needed in needs.items():
-            yield from _guarded(
+            yield from _run_check(
                 f"topic {name}",
                 partial(_topic, cluster, name, needed, brokers),
                 f" ({', '.join(sorted(needed))})",
@@ -73,26 +74,26 @@ def _kafka(settings: Settings) -> Findings:
             f"{settings.group}.count.*",
             ownership.writer_group(settings),
         ):
-            yield from _group(cluster, group)
-        yield from _guarded(
+            if not cluster.may_join(group):
+                yield Finding("FAIL", f"group {group}", "grant this user READ on it")
+        yield from _run_check(
             "transactions",
             lambda: _transactions(settings),
             f" (WRITE on the transactional ids that start with {settings.group}.)",
         )
-        yield from _guarded("pipeline", lambda: _pipeline(cluster))
+        yield from _run_check("pipeline", lambda: _pipeline(cluster))
 
 
 def _topic(cluster: Cluster, name: str, needed: set[str], brokers: int) -> Findings:
     subject = f"topic {name}"
-    if not cluster.find(name)[0]:
+    if not (topic := cluster.find(name)[0]):
         yield Finding("WARN", subject, "does not exist: `sentuit run` creates it, if it may CREATE")
         return
-    (described,) = cluster.admin.describe_topics([name])
-    if lacking := needed - set(described["authorized_operations"]):
+    operations, copies = cluster.access(name)
+    if lacking := needed - operations:
         yield Finding("FAIL", subject, f"grant this user {', '.join(sorted(lacking))} on it")
         return
-    copies = min(len(partition["replica_nodes"]) for partition in described["partitions"])
-    yield Finding("ok", subject, f"{len(described['partitions'])} partitions, replication {copies}")
+    yield Finding("ok", subject, f"{topic.partitions} partitions, replication {copies}")
     if copies < min(3, brokers):
         yield Finding("WARN", subject, "losing a broker may lose data: raise its replication to 3")
     if name == cluster.settings.output_topic:
@@ -106,18 +107,17 @@ def _topic(cluster: Cluster, name: str, needed: set[str], brokers: int) -> Findi
             yield Finding("WARN", subject, "one broker confirms a write: set min.insync.replicas=2")
 
 
-def _group(cluster: Cluster, name: str) -> Findings:
-    try:
-        allowed = "READ" in (cluster.group(name)["authorized_operations"] or ["READ"])
-    except GroupAuthorizationFailedError:
-        allowed = False
-    if not allowed:
-        yield Finding("FAIL", f"group {name}", "grant this user READ on it")
-
-
 def _transactions(settings: Settings) -> Findings:
-    with Writer(settings, f"{settings.group}.{uuid.uuid4().hex}", [2**20]):
-        yield Finding("ok", "transactions", "allowed")
+    check_transactions(settings)
+    yield Finding("ok", "transactions", "allowed")
+
+
+def _registry(settings: Settings) -> Findings:
+    from sentuit.stream.registry import Registry
+
+    registry = Registry(settings)
+    registry.check()
+    yield Finding("ok", "registry", f"{registry.service.name} answers")
 
 
 def _pipeline(cluster: Cluster) -> Findings:
@@ -125,7 +125,7 @@ def _pipeline(cluster: Cluster) -> Findings:
         ownership.check_writer(cluster, output)
         ownership.check_group(cluster)
         store = Store(cluster.settings)
-        with suppress(Unavailable):  # reported under Redis
+        with suppress(Unavailable):  # the Redis check reports that
             refuse_other_origin(store, store.state(), origin_of(cluster, output))
             yield Finding("ok", "pipeline", "no other one uses its output topic or namespace")
 
