@@ -32,3 +32,24 @@ tests:
           - { labels: '{alertname="SentuitCountsStalled"}', value: 1 }
           - { labels: '{alertname="SentuitRejectRateHigh"}', value: 1 }
           - { labels: '{alertname="SentuitDataLost"}', value: 1 }
+
+  - name: a spike and a shift each give one alert, which ends with its mark
+    interval: 1m
+    input_series:
+      - { series: 'sentuit_connected{job="s", instance="a", loop="label"}', values: 1x30 }
+      - { series: 'sentuit_subject_spike{job="d", subject="calm", grain="minute"}', values: 0x30 }
+      - { series: 'sentuit_subject_shift{job="d", subject="calm", grain="minute"}', values: 0x30 }
+      - { series: 'sentuit_subject_spike{job="d", subject="crisis", grain="minute"}', values: 0x9 1x9 0x9 }
+      - { series: 'sentuit_subject_spike{job="d", subject="crisis", grain="hour"}', values: 0x9 1x9 0x9 }
+      - { series: 'sentuit_subject_shift{job="d", subject="crisis", grain="minute"}', values: 0x9 -1x9 0x9 }
+      - { series: 'sentuit_subject_shift{job="d", subject="crisis", grain="hour"}', values: 0x30 }
+      - { series: 'sentuit_subject_shift{job="d", subject="launch", grain="hour"}', values: 0x9 1x9 0x9 }
+    promql_expr_test:
+      - { expr: ALERTS, eval_time: 5m, exp_samples: [] }
+      - expr: count by (alertname, subject, direction) (ALERTS{alertstate="firing"})
+        eval_time: 15m
+        exp_samples:
+          - { labels: '{alertname="SentuitSpike", subject="crisis"}', value: 1 }
+          - { labels: '{alertname="SentuitShift", subject="crisis", direction="down"}', value: 1 }
+          - { labels: '{alertname="SentuitShift", subject="launch", direction="up"}', value: 1 }
+      - { expr: ALERTS, eval_time: 25m, exp_samples: [] }

@@ -36,3 +36,25 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Records left a topic before they were read: raise its retention."
+
+  # These read the gauges that `sentuit dashboard` serves. `max` and `min` join its replicas and
+  # both grains, so that one event gives one alert.
+  - name: sentuit-subjects
+    rules:
+      - alert: SentuitSpike
+        expr: max by (job, subject) (sentuit_subject_spike) == 1
+        labels: { severity: info }
+        annotations:
+          summary: "Far more tweets than usual are about {{ $labels.subject }}: sentuit explain says why."
+
+      - alert: SentuitShift
+        expr: min by (job, subject) (sentuit_subject_shift) == -1
+        labels: { severity: info, direction: down }
+        annotations:
+          summary: "Net sentiment on {{ $labels.subject }} has shifted down: sentuit explain says why."
+
+      - alert: SentuitShift
+        expr: max by (job, subject) (sentuit_subject_shift) == 1
+        labels: { severity: info, direction: up }
+        annotations:
+          summary: "Net sentiment on {{ $labels.subject }} has shifted up: sentuit explain says why."
