@@ -17,7 +17,9 @@ def test_results_keep_the_order_and_rejects_do_not_stop_the_run():
     assert [json.loads(line)["id"] for line in finished.stdout.splitlines()] == [
         tweet["id"] for tweet in SPANISH
     ]
-    assert json.loads(finished.stderr).items() >= {"reason": "other_language", "offset": 49}.items()
+    reject, summary = finished.stderr.splitlines()
+    assert summary.startswith(f"{len(SPANISH)} labelled, 1 rejected, 0 skipped")
+    assert json.loads(reject).items() >= {"reason": "other_language", "offset": 49}.items()
 
 
 def test_ids_made_from_positions_differ_within_one_line():

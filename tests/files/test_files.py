@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from sentuit import SentuitError
 from sentuit.files.formats import read_file
 from sentuit.files.json_values import json_values
-from sentuit.files.tables import TableOptions
-from sentuit.tweets.messages import read_message
+from sentuit.settings.files import FileSettings
+from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import MAX_RECORD_BYTES, Reject
 
 TEXTS = ['qué día, "genial"; de verdad', "dos\nlíneas", "=1+1 😍"]
@@ -23,7 +23,8 @@ def read(tmp_path):
     def items(content, name="file", **options):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        lines = read_file(path, options=TableOptions(**options))
+        settings = FileSettings(**options)
+        lines, read_message = read_file(path, settings), MessageReader(settings).read
         return [
             item
             for _, content in lines

@@ -19,10 +19,19 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
     return decorate
 
 
+def path_or_stdin(file: Path) -> Path | None:
+    return None if str(file) == "-" else file
+
+
+def _unless_empty(context: click.Context, option: click.Parameter, values: object) -> object:
+    """A repeatable option that was not given must not hide its setting."""
+    return values or None
+
+
 model = together(
     click.option("--model", type=PATH, help="A bundle's folder. [default: the shipped one]"),
     click.option("--device", help="auto, cpu, cuda or cuda:N. [default: auto]"),
-    click.option("--threads", type=int, help="For inference. [default: the usable cores]"),
+    click.option("--threads", type=int, help="How many cores to use. [default: all usable]"),
     click.option("--variants", help="Detect only these, such as ES,MX,AR."),
     click.option("--variant-threshold", type=float, help="Below it, `unknown`; 0 always guesses."),
 )
@@ -30,6 +39,7 @@ broker = click.option("--kafka-bootstrap", metavar="HOST:PORT", help="[default: 
 input_topic = click.option("--input-topic", help="[default: tweets]")
 output_topic = click.option("--output-topic", help="[default: tweets.labelled]")
 reject_topic = click.option("--reject-topic", help="[default: tweets.rejected]")
+delete_topic = click.option("--delete-topic", help="[default: tweets.deleted]")
 redis = together(
     click.option("--redis-url", help="[default: redis://127.0.0.1:6379/0]"),
     click.option("--namespace", help="The counts' prefix in Redis. [default: sentuit]"),
@@ -39,24 +49,44 @@ pipeline = together(
     input_topic,
     output_topic,
     reject_topic,
+    delete_topic,
     click.option("--group", help="The workers' consumer group. [default: sentuit]"),
     redis,
 )
-text_column = click.option(
-    "--text-column", help="A table's text column, if it has an unusual name."
+text_column = click.option("--text-column", help="The same as --field text=NAME.")
+_field = click.option(
+    "--field",
+    "fields",
+    metavar="NAME=PATH",
+    multiple=True,
+    callback=_unless_empty,
+    help="Where text, id, created_at, variant, author, url or retweet is: a dotted path, a "
+    "column's name, or its number if the table has no header. Repeatable.",
 )
-reading = together(
-    click.option(
-        "--format",
-        "layout",
-        type=click.Choice(["auto", "lines", "json", "table"]),
-        default="auto",
-        help="lines: JSON Lines or plain text. json: an array. table: CSV or TSV. [default: auto]",
-    ),
+fields = together(
+    _field,
     text_column,
     click.option(
-        "--date-order",
-        type=click.Choice(["dmy", "mdy"]),
-        help="How to read a table's dates such as 01/03/2026.",
+        "--keep",
+        metavar="PATH,…",
+        multiple=True,
+        callback=_unless_empty,
+        help="Copy these fields of the input into the result's `extra`.",
     ),
+    click.option(
+        "--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/03/2026."
+    ),
+)
+_file_format = together(
+    click.option(
+        "--format",
+        type=click.Choice(["auto", "lines", "json", "table"]),
+        help="lines: JSON Lines or plain text. json: an array. table: CSV or TSV. [default: auto]",
+    ),
+    click.option("--encoding", metavar="NAME", help="Such as mac-roman. [default: detected]"),
+)
+input_file = together(_file_format, fields)
+labelled_file = together(_file_format, _field, text_column)
+reading = together(
+    click.option("--format", "layout", default="auto"), text_column, click.option("--date-order")
 )

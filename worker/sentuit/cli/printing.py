@@ -1,19 +1,24 @@
-"""Tables for people, CSV for spreadsheets, and rejects for standard error."""
+"""What commands show: results, tables for people, rejects and progress."""
 
-import csv
-import io
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
-from sentuit.tweets.post import Reject
+if TYPE_CHECKING:
+    from sentuit.tweets.post import Reject
 
-_STARTS_FORMULA = ("=", "+", "-", "@")
 _ORIGINAL_SHOWN = 2000
+_WITH_TOTAL = "{desc} {percentage:3.0f}% |{bar}| {elapsed}, {remaining} left"
+_WITHOUT_TOTAL = "{desc} {n:,} {unit}, {elapsed}"
+_open_bars: list[Any] = []
 
 
 def write(data: bytes) -> None:
     """Output is UTF-8 whatever the locale, and reaches a pipe at once."""
+    if _open_bars and sys.stdout.isatty():
+        _clear_progress()
     sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()
 
@@ -31,21 +36,43 @@ def table(rows: Sequence[Sequence[object]], left: Iterable[int] = (0,)) -> str:
 
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
-    lines = io.StringIO()
-    csv.writer(lines).writerows(map(_as_text, row) for row in rows)
-    return lines.getvalue().encode()
+    from sentuit.files import writing
+
+    return writing.csv_lines(rows)
 
 
-def report_reject(reject: Reject, offset: int, index: int = 0) -> None:
+def report_reject(reject: "Reject", offset: int, index: int = 0) -> None:
     original = reject.original[:_ORIGINAL_SHOWN].decode(errors="backslashreplace")
     fields = {"reason": reject.reason, "detail": reject.detail, "offset": offset, "index": index}
+    _clear_progress()
     print(json.dumps(fields | {"original": original}, ensure_ascii=False), file=sys.stderr)
 
 
-def _as_text(cell: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from running a text as a formula."""
-    if isinstance(cell, str) and (
-        cell.lstrip().startswith(_STARTS_FORMULA) or cell[:1] in ("\t", "\r")
-    ):
-        return f"'{cell}"
-    return cell
+@contextmanager
+def progress(action: str, unit: str = "tweets") -> Iterator[Callable[[int, int | None], None]]:
+    """Gives a function to call with how much is done, and the total or None.
+
+    It shows only on a terminal, only after the first second, and leaves nothing behind.
+    """
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0  # no thread of its own, as the command may fork
+    with tqdm(desc=action, unit=unit, delay=1, leave=False, miniters=1) as bar:
+
+        def show(done: int, total: int | None) -> None:
+            bar.total, bar.bar_format = total, _WITH_TOTAL if total else _WITHOUT_TOTAL
+            bar.update(done - bar.n)
+
+        _open_bars.append(bar)
+        try:
+            yield show
+        finally:
+            _open_bars.pop()
+
+
+def _clear_progress() -> None:
+    for bar in _open_bars:
+        bar.clear()

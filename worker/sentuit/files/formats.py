@@ -1,113 +1,251 @@
-"""A file or standard input as a stream of messages, whatever its layout."""
+"""A file or standard input as a stream of messages, whatever its format.
+
+The bytes decide the format, never the pace at which they arrive. So each test here reads a fixed
+part of the input: its first line, and the next only where the first cannot be a lone tweet.
+"""
 
 import codecs
-import gzip
-import io
+import json
 import re
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import IO, Literal, cast
+from typing import cast
 
 from sentuit.errors import SentuitError
-from sentuit.files.json_values import json_values
-from sentuit.files.tables import TableOptions, find_header, table_messages
-from sentuit.tweets.post import MAX_RECORD_BYTES, Line, Reject
+from sentuit.files import containers, headers, streams
+from sentuit.files.json_values import document_rows, json_values
+from sentuit.files.streams import Lines, Progress
+from sentuit.files.tables import NoHeader, Row, cell_table, text_table
+from sentuit.settings.files import FileSettings
+from sentuit.tweets.messages import MessageReader, row_message
+from sentuit.tweets.post import Line, Reject
 
-Layout = Literal["auto", "lines", "json", "table"]
+MAX_DOCUMENT_BYTES = 128 * 2**20
+"""For the first JSON object of a file, which may hold all its tweets, as pandas writes them."""
 
-_HEADER_WITHIN_LINES = 20
-_JSON_DOCUMENT = re.compile(rb'\s*(?:\[\s*(?:\{\s*["}]|\{?\s*$|\]\s*$|"[^\n]*"\s*[,\]])|\{\s*\n)')
-_JSON_UNDER_A_NOTE = re.compile(rb'\s*(?:```|//|# )[^\n]*\n\s*(?:\[\s*)?\{\s*"')
-_OTHER_FILES = {
-    (b"<?xml", b"<tweets"): "is XML, which only `evaluate` and `train` read: save it as CSV",
-    (b"window.YTD",): "is a script from X's archive: save each `tweet` object as a line of JSON",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "is UTF-16: save it as UTF-8",
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a workbook or a zip archive: save it as CSV UTF-8",
-    (b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9"): "is compressed, and not with gzip: unpack it",
+_START_BYTES = 4096
+_FIRST_LINE = re.compile(rb"\s*+[^\r\n]{1,%d}[\r\n]?" % _START_BYTES)
+_TABLE_NAME = re.compile(r"\.[ct]sv(\.gz|\.xz)?$", re.IGNORECASE)
+_JSON_OBJECT = re.compile(rb'\s*\{\s*["\']')
+_JSON_DOCUMENT = re.compile(
+    rb"""\s*(?: \[ \s* (?: \{\s*["}] | [\[{\]]?\s*$ | \[\s*(?:"|\d+,) | ".*"\s*[,\]] | ".{4000} )
+              | \{ \s* (?: " .* [\[{,] \s* )? [\r\n] )""",
+    re.VERBOSE,
+)
+_X_ARCHIVE_SCRIPT = re.compile(rb"\s*(?:window\.YTD|Grailbird\.data)\.[\w.]+\s*=")
+_COMMENT = re.compile(r"```|//|# ")
+_EVENT_FIELD = re.compile(r"event: ?[\w.]+\s*$|data: ?\{|:thump\s*$")
+_PADDING = re.compile(r'\s*$|"?sep=.|.*[,;\t]{2}\s*$')
+_REFUSED = {
+    rb"\s*<(?:\?xml|tweets)": "is XML, which only `evaluate` and `train` read: save it as CSV",
+    rb"(?i)\s*<(?:!doctype|html|table)": "is a web page: save its tweets as CSV",
+    rb"\{\\rtf": "is rich text: save it as plain text",
+    rb"\x28\xb5\x2f\xfd|BZh\d1AY|7z\xbc\xaf|Rar!\x1a": "is compressed: unpack it, or use gzip",
+    rb"%PDF-|.{1,3}PNG\r|.*?\x00|(?:.*?[\x01-\x08\x0e-\x1a]){2}": "is binary, not text. If it is "
+    "UTF-16 without a byte order mark, give --encoding utf-16-le",
 }
 
 
 def read_file(
-    path: Path | None, layout: Layout = "auto", options: TableOptions | None = None
+    path: Path | None, settings: FileSettings | None = None, progress: Progress | None = None
 ) -> Iterator[Line]:
-    """None reads standard input."""
-    name = str(path or "standard input")
-    with opened(path) as file:
-        start = file.peek(4096)
-        if start.startswith(codecs.BOM_UTF8):
-            start = start[len(file.read(len(codecs.BOM_UTF8))) :]
-        for marks, problem in _OTHER_FILES.items():
-            if start.startswith(marks):
-                raise SentuitError(f"{name} {problem}")
-        if layout == "auto" and _JSON_UNDER_A_NOTE.match(start):
-            raise SentuitError(f"{name} has a comment or a code fence above its JSON: remove it")
-        if layout == "auto" and re.search(r"\.[ct]sv(\.gz)?$", name, re.IGNORECASE):
-            layout = "table"
-        if layout == "json" or (layout == "auto" and _JSON_DOCUMENT.match(start)):
-            yield from _json_document(file, name)
-        else:
-            yield from _by_lines(file, name, layout, options or TableOptions(), start.count(b"\n"))
-
-
-@contextmanager
-def opened(path: Path | None) -> Iterator[io.BufferedReader]:
-    """The file's bytes, unzipped. Any failure to read them becomes one line."""
+    """Each message of the file, or of standard input if `path` is None."""
+    if isinstance(settings, str):  # until `feed` passes settings
+        settings, progress = FileSettings.load(format=settings, **progress), None
+    name, size = str(path or "standard input"), streams.file_size(path)
+    progress = progress or (lambda done, total: None)
+    reader = _FileReader(name, settings or FileSettings.load(), is_live=size is None)
     try:
-        # Not `sys.stdin`: Python aborts at exit if a thread is still waiting on that one.
-        with open(path or 0, "rb", closefd=bool(path)) as file:
-            zipped = file.peek(2).startswith(b"\x1f\x8b")
-            yield cast(io.BufferedReader, gzip.GzipFile(fileobj=file)) if zipped else file
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise SentuitError(f"cannot read {path or 'standard input'}: {cause}") from error
-
-
-def _json_document(file: io.BufferedReader, name: str) -> Iterator[Line]:
-    try:
-        yield from map(Line, count(1), json_values(iter(partial(file.read1, 2**18), b"")))
-    except OverflowError:
+        with streams.opened(path) as file:
+            chunks = streams.unpacked_chunks(file, size, progress)
+            yield from reader.read(chunks, progress)
+    except NoHeader:
         raise SentuitError(
-            f"{name}: a JSON value does not end within {MAX_RECORD_BYTES:,} bytes: mend it, or "
-            "save one post a line"
+            f"{name} has no header with a column named {reader.text_path or 'text'}: name the "
+            "column with --text-column, or number it with --field text=2 if there is no header. "
+            "If each line is a tweet, give --format lines"
         ) from None
 
 
-def _by_lines(
-    file: IO[bytes], name: str, layout: Layout, options: TableOptions, lines_at_hand: int
-) -> Iterator[Line]:
-    lines = _numbered_lines(file)
-    is_table = layout == "table"
-    # Unless it is known to be a table, never wait for more lines: the input may be a live pipe.
-    reach = _HEADER_WITHIN_LINES if is_table else min(lines_at_hand, _HEADER_WITHIN_LINES)
-    top = [] if layout == "lines" else list(islice(lines, reach))
-    contents = [line.content if isinstance(line.content, bytes) else b"" for line in top]
-    if header := find_header(contents, options, is_table or options.text_column is not None):
-        yield from table_messages(chain(top[header.line + 1 :], lines), header, options)
-    elif top and (is_table or (options.text_column and not contents[0].startswith(b"{"))):
-        raise SentuitError(
-            f"{name} has no header with a column named {options.text_column or 'text'}: add one, "
-            "name the column with --text-column, or give --format lines"
-        )
-    else:
-        for line in chain(top, lines):
-            if isinstance(line.content, Reject):
-                yield line
-            elif line.content.strip():
-                yield Line(line.number, line.content.rstrip(b"\r\n"))
+class _FileReader:
+    def __init__(self, name: str, settings: FileSettings, is_live: bool) -> None:
+        self._name, self._settings, self._is_live = name, settings, is_live
+        self._reader = MessageReader(settings)
+        self.text_path = settings.paths.get("text", "")
+        self._has_header = not self.text_path.isdecimal()
+
+    def read(self, chunks: Iterator[bytes], progress: Progress) -> Iterator[Line]:
+        start, chunks = streams.look_ahead(chunks, lambda start: len(start) > 4 or b"\n" in start)
+        if not start.startswith((containers.ZIP, containers.OLD_EXCEL, containers.PARQUET)):
+            yield from self._text(chunks, self._name)
+            return
+        with containers.seekable(chunks) as file:
+            if start.startswith(containers.PARQUET):
+                yield from containers.parquet_rows(file, progress)
+            elif start.startswith(containers.OLD_EXCEL) or containers.is_zipped_workbook(file):
+                yield from containers.workbook_rows(file, self._reader, self._has_header, progress)
+            else:
+                members = containers.zipped_files(file, progress)
+                yield from _numbered_on(self._text(inner, name) for name, inner in members)
+
+    def _text(self, chunks: Iterator[bytes], name: str) -> Iterator[Line]:
+        chunks = streams.as_utf8(chunks, self._settings.encoding)
+        start, chunks = streams.look_ahead(chunks, _has_first_line)
+        start = next(chunks).removeprefix(codecs.BOM_UTF8)
+        first = match[0] if (match := _FIRST_LINE.match(start)) else b""
+        layout = self._settings.format
+        if layout != "lines":
+            self._refuse_others(first)
+        if script := _X_ARCHIVE_SCRIPT.match(first):
+            layout, start = "json", start[script.end() :]
+        elif layout == "auto" and _TABLE_NAME.search(name) and not _JSON_OBJECT.match(first):
+            layout = "table"
+        elif layout == "auto" and _JSON_DOCUMENT.match(first):
+            layout = "json"
+        chunks = chain([start], chunks)
+        if layout == "json":
+            return self._unfolded(self._json_document(chunks))
+        if layout != "table" and _JSON_OBJECT.match(first):
+            return self._unfolded(_each_line(streams.numbered_lines(chunks, MAX_DOCUMENT_BYTES)))
+        lines = Lines(streams.numbered_lines(chunks))
+        if layout == "lines":
+            return _each_line(lines)
+        return self._table(lines) if layout == "table" else self._text_or_table(lines)
+
+    def _refuse_others(self, first_line: bytes) -> None:
+        for pattern, problem in _REFUSED.items():
+            if re.match(pattern, first_line):
+                raise SentuitError(f"{self._name} {problem}")
+
+    def _json_document(self, chunks: Iterator[bytes]) -> Iterator[Line]:
+        try:
+            yield from map(Line, count(1), json_values(chunks, MAX_DOCUMENT_BYTES))
+        except OverflowError as error:
+            raise SentuitError(
+                f"{self._name}: a JSON value does not end within {error.args[0]:,} bytes: mend "
+                "it, or save one post a line"
+            ) from None
+
+    def _unfolded(self, lines: Iterator[Line]) -> Iterator[Line]:
+        """Takes apart JSON that is a whole table: an array of rows, or one object with them all."""
+        first = list(islice(lines, 1))
+        value = None
+        for _, content in first:
+            if isinstance(content, bytes) and all(
+                isinstance(item, Reject) for item in self._reader.read(content)
+            ):
+                with suppress(ValueError, RecursionError):
+                    value = json.loads(content)
+        if rows := document_rows(value):
+            return _numbered_on([map(Line, count(1), map(row_message, rows)), lines])
+        if isinstance(value, list) and not any(isinstance(cell, dict) for cell in value):
+            arrays = map(self._cells, chain(first, lines))
+            return cell_table(arrays, self._reader, self._has_header)
+        return chain(first, lines)
+
+    def _cells(self, line: Line) -> Row:
+        with suppress(ValueError, TypeError, RecursionError):
+            if isinstance(cells := json.loads(cast(bytes, line.content)), list):
+                return line.number, cells
+        raise SentuitError(f"{self._name}: row {line.number} is not a JSON array, as the first is")
+
+    def _table(self, lines: Lines) -> Iterator[Line]:
+        if not self._has_header:
+            _skip_blank(lines)
+            return text_table(lines, headers.numbered_columns(lines))
+        if header := headers.choose_header(headers.first_rows(lines, self._reader)):
+            return text_table(lines, header)
+        if any(text.strip() for text in islice(lines.coming(), headers.HEADER_WITHIN_LINES)):
+            raise NoHeader
+        return _each_line(lines)
+
+    def _text_or_table(self, lines: Lines) -> Iterator[Line]:
+        """For input whose name and options do not say which it is."""
+        _skip_blank(lines)
+        first = next(lines.coming(), "")
+        if _EVENT_FIELD.match(first) or (
+            first.strip() == ":)" and _EVENT_FIELD.match(_second(lines))
+        ):
+            yield from _events(lines)
+            return
+        if _COMMENT.match(first) and re.match(r'\s*(?:\[\s*$|\[?\s*\{\s*(?:"|$))', _second(lines)):
+            raise SentuitError(
+                f"{self._name} has a comment or a code fence above its JSON: remove it"
+            )
+        above: list[Line] = []
+        is_first = True
+        for _ in range(headers.HEADER_WITHIN_LINES):
+            if self._has_header and (header := headers.header_here(lines, self._reader, is_first)):
+                yield from _titles(above)
+                yield from text_table(lines, header)
+                return
+            is_padding = bool(_PADDING.match(next(lines.coming(), "")))
+            if is_first and (
+                self.text_path or (not is_padding and headers.looks_like_a_table(lines))
+            ):
+                yield from self._table(lines)
+                return
+            above += islice(lines, 1)
+            is_first &= is_padding
+            if self._is_live and not is_padding:
+                yield from _each_line(above)
+                above = []
+        yield from _each_line(chain(above, lines))
 
 
-def _numbered_lines(file: IO[bytes]) -> Iterator[Line]:
-    # Latin-1 keeps every byte as it is, and the wrapper knows all three kinds of line end.
-    read = partial(io.TextIOWrapper(file, "latin-1").readline, MAX_RECORD_BYTES + 1)
-    for number, line in enumerate(iter(read, ""), 1):
-        if len(line) <= MAX_RECORD_BYTES or line.endswith("\n"):
-            yield Line(number, line.encode("latin-1"))
-            continue
-        detail = f"the line has over {MAX_RECORD_BYTES:,} bytes"
-        yield Line(number, Reject("too_large", detail, line[:1000].encode("latin-1")))
-        while line and not line.endswith("\n"):
-            line = read()
+def _has_first_line(start: bytes) -> bool:
+    start = start.removeprefix(codecs.BOM_UTF8).lstrip()
+    return len(start) > _START_BYTES or b"\n" in start or b"\r" in start
+
+
+def _skip_blank(lines: Lines) -> None:
+    while next(lines.coming(), "end").isspace():
+        next(lines)
+
+
+def _second(lines: Lines) -> str:
+    return next(filter(str.strip, islice(lines.coming(1), 3)), "")
+
+
+def _each_line(lines: Iterable[Line]) -> Iterator[Line]:
+    for number, content in lines:
+        if isinstance(content, Reject):
+            yield Line(number, content)
+        elif not content.isspace():
+            yield Line(number, content.rstrip(b"\r\n"))
+
+
+def _titles(lines: Iterable[Line]) -> Iterator[Line]:
+    """Lines above a header may be a title or tweets, so they are neither labelled nor dropped."""
+    detail = "the line is above a table's header: if each line is a tweet, give --format lines"
+    for number, content in _each_line(lines):
+        if isinstance(content, Reject):
+            yield Line(number, content)
+        elif not _PADDING.match(content.decode(errors="replace")):
+            yield Line(number, Reject("bad_row", detail, content))
+
+
+def _events(lines: Iterable[Line]) -> Iterator[Line]:
+    """Server-sent events, as Mastodon streams them. A message is an event's name and its data."""
+    name = b""
+    for number, content in _each_line(lines):
+        if isinstance(content, Reject):
+            yield Line(number, content)
+        elif content.startswith(b"event:"):
+            name = content + b"\n"
+        elif content.startswith(b"data:"):
+            yield Line(number, name + content)
+            name = b""
+        elif not content.startswith((b":", b"id:", b"retry:")):
+            yield Line(number, Reject("bad_row", "the line is no part of an event", content))
+
+
+def _numbered_on(parts: Iterable[Iterable[Line]]) -> Iterator[Line]:
+    """Each part's numbers go on from the last, as ids that are made from them must differ."""
+    last = 0
+    for part in parts:
+        base = last
+        for number, content in part:
+            yield Line(last := base + number, content)

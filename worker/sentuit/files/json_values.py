@@ -11,18 +11,22 @@ from sentuit.tweets.post import MAX_RECORD_BYTES
 
 # A string ends with its line at the latest, so a lost quote does not invert all that follows.
 _STRING = rb'"(?:[^"\\\n]++|\\[^\n])*+(?:"|\\?\n)'
-_TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|%s)*+([\[\]{}])' % _STRING)
-_TO_BRACKET_OR_COMMA = re.compile(rb'(?:[^"\[\]{},]++|%s)*+([\[\]{},])' % _STRING)
+_TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|%s)*+([\[\]{}]?)' % _STRING)
+_TO_BRACKET_OR_COMMA = re.compile(rb'(?:[^"\[\]{},]++|%s)*+([\[\]{},]?)' % _STRING)
+_LIST_NAMES = "data statuses tweets posts results items records rows messages".split()
 
 
-def json_values(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Raises OverflowError at an element whose end cannot be found."""
-    held, in_array = b"", False
+def json_values(chunks: Iterable[bytes], first_limit: int = MAX_RECORD_BYTES) -> Iterator[bytes]:
+    """Raises OverflowError, with the limit, at an element that does not end within it."""
+    held, in_array, limit = bytearray(), False, first_limit
     scanned = depth = 0
     for chunk in chunks:
-        held, start = held + chunk, 0
-        while found := (_TO_BRACKET if depth else _TO_BRACKET_OR_COMMA).match(held, scanned):
-            mark, scanned = found[1], found.end()
+        held += chunk
+        start = 0
+        while match := (_TO_BRACKET if depth else _TO_BRACKET_OR_COMMA).match(held, scanned):
+            mark, scanned = match[1], match.end()
+            if not mark:
+                break
             if depth or mark == b"{" or (mark == b"[" and in_array):
                 depth += 1 if mark in b"[{" else -1
                 if depth:
@@ -31,14 +35,26 @@ def json_values(chunks: Iterable[bytes]) -> Iterator[bytes]:
             else:
                 in_array = mark == b"[" or (in_array and mark == b",")
                 end = scanned - 1
-            yield from _message(held[start:end].strip())
-            start = scanned
-        held, scanned = held[start:], scanned - start
-        if len(held) > MAX_RECORD_BYTES:
-            raise OverflowError
-    yield from _message(held.strip())
+            yield from _message(held[start:end])
+            start, limit = scanned, MAX_RECORD_BYTES
+        del held[:start]
+        scanned -= start
+        if len(held) > limit or len(held) - scanned > MAX_RECORD_BYTES:
+            raise OverflowError(limit if len(held) > limit else MAX_RECORD_BYTES)
+    yield from _message(held)
 
 
-def _message(element: bytes) -> Iterator[bytes]:
-    if element:
+def _message(part: bytearray) -> Iterator[bytes]:
+    if element := bytes(part).strip(b" \t\r\n;"):  # a script ends its array with a semicolon
         yield b'{"text":%s}' % element if element.startswith(b'"') else element
+
+
+def document_rows(value: object) -> list[dict[str, object]] | None:
+    """The rows of one object that holds a whole table: any layout of pandas, or a named list."""
+    if not isinstance(value, dict) or not value or "includes" in value:
+        return None
+    lists = [each for name, each in value.items() if len(value) == 1 or name in _LIST_NAMES]
+    for rows in lists:
+        if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
+            return rows
+    return None

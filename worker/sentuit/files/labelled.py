@@ -1,18 +1,25 @@
-"""Tweets with their true polarity, from CSV, TSV, JSON or TASS XML files."""
+"""Tweets with their true polarity, from any file that `label` reads, or from TASS XML."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from sentuit.errors import SentuitError
-from sentuit.files.formats import opened, read_file
-from sentuit.files.tables import COLUMNS, TableOptions, columns_of
+from sentuit.files.formats import read_file
+from sentuit.files.streams import opened
+from sentuit.files.writing import without_formula_guard
 from sentuit.polarity import Labelled, Polarity
+from sentuit.settings.files import FileSettings
 from sentuit.tweets.countries import SPANISH_SPEAKING, country_of, plain, read_variant
-from sentuit.tweets.messages import decoded, parsed, read_text
+from sentuit.tweets.fields import normalized
+from sentuit.tweets.messages import MessageReader, decoded, parsed, read_text
 from sentuit.tweets.post import Reject, Unreadable
+
+log = logging.getLogger(__name__)
 
 SPELLINGS: dict[Polarity, str] = {
     "N": "n n+ neg negative negativo negativa",
@@ -21,6 +28,7 @@ SPELLINGS: dict[Polarity, str] = {
     "P": "p p+ pos positive positivo positiva",
 }
 _BY_SPELLING = {word: label for label, words in SPELLINGS.items() for word in words.split()}
+_LABEL_NAMES = "label polarity sentiment etiqueta polaridad sentimiento class clase".split()
 _BARE_AMPERSAND = re.compile(
     rb"(<!\[CDATA\[.*?\]\]>)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)", re.DOTALL
 )
@@ -30,40 +38,55 @@ def polarity_of(spelling: object) -> Polarity | None:
     return _BY_SPELLING.get(plain(spelling)) if isinstance(spelling, str) else None
 
 
-def read_labelled(paths: Iterable[Path], text_column: str | None = None) -> list[Labelled]:
-    """Stops at the first bad row: a score or a model made from part of a file would mislead."""
+def read_labelled(
+    paths: Iterable[Path], text_column: str | None = None, **options: object
+) -> list[Labelled]:
+    """Leaves out the rows whose label is blank, as in a sheet that is only partly filled in.
+
+    Any other bad row is an error: a score or a model made from part of a file would mislead.
+    `options` are file settings, such as `encoding`.
+    """
+    settings = FileSettings.load(text_column=text_column, **options)
     tweets: list[Labelled] = []
     for path in paths:
         with opened(path) as file:
             is_xml = file.peek(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-            rows = _tass_rows(path, file.read()) if is_xml else _rows(path, text_column)
-        found = [_labelled(row, f"{path}, {place}") for place, row in rows]
-        if not found:
+            rows = list(_tass_rows(path, file.read()) if is_xml else _rows(path, settings))
+        if rows and not any("label" in row for _, row in rows):
+            names = ", ".join(_LABEL_NAMES[:3])
+            raise SentuitError(f"{path} has no label: name its column or field one of {names}")
+        filled = [(place, row) for place, row in rows if not _is_blank(row.get("label"))]
+        if not filled:
             raise SentuitError(f"{path} holds no labelled tweets")
-        tweets += found
+        tweets += [_labelled(row, f"{path}, {place}") for place, row in filled]
+        if blank := len(rows) - len(filled):
+            log.warning("%s: left out %d of %d rows, which have no label", path, blank, len(rows))
     return tweets
 
 
+def _is_blank(label: object) -> bool:
+    return label is None or not str(label).strip()
+
+
 def _labelled(row: dict[str, Any], place: str) -> Labelled:
-    if "label" not in row:
-        names = ", ".join(COLUMNS["label"].split()[:3])
-        raise SentuitError(f"{place} has no label: name its column or field one of {names}")
     label = polarity_of(row["label"])
     if label is None:
         raise SentuitError(
             f"{place}: the label {str(row['label'])[:40]!r} is not one of N, NEU, NONE and P, "
             "nor a spelling such as negative, neutro or pos"
         )
+    text = row.get("text")
     try:
         variant = read_variant(row.get("variant")) or country_of(str(row.get("country") or ""))
-        return Labelled(read_text(row.get("text"), b"").text, label, variant)
+        text = without_formula_guard(text) if isinstance(text, str) else text
+        return Labelled(read_text(text, b"").text, label, variant)
     except Unreadable as error:
         raise SentuitError(f"{place}: {error.detail}") from None
 
 
 def _tass_rows(path: Path, xml: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
     # One of the corpus's own files has a bare ampersand.
-    mended = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", xml)
+    mended = _BARE_AMPERSAND.sub(lambda match: match[1] or b"&amp;", xml)
     try:
         root = ElementTree.fromstring(mended)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
@@ -80,9 +103,10 @@ def _tass_rows(path: Path, xml: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
         yield f"tweet {number}", row
 
 
-def _rows(path: Path, text_column: str | None) -> list[tuple[str, dict[str, Any]]]:
-    rows, options = [], TableOptions(text_column, reads_posts=False)
-    for number, content in read_file(path, options=options):
+def _rows(path: Path, settings: FileSettings) -> list[tuple[str, dict[str, Any]]]:
+    """Only the fields that matter here: a bad id or time is no reason to refuse the file."""
+    rows, columns_of = [], cache(partial(_columns, MessageReader(settings)))
+    for number, content in read_file(path, settings):
         place = f"line {number}"
         try:
             if isinstance(content, Reject):
@@ -93,10 +117,8 @@ def _rows(path: Path, text_column: str | None) -> list[tuple[str, dict[str, Any]
             fields = parsed(text)
         except Unreadable as error:
             raise SentuitError(f"{path}, {place}: {error.detail}") from None
-        values = list(fields.values())
-        # A table's rows come with their fields named already.
-        columns = columns_of(list(fields), TableOptions()) | columns_of(list(fields), options)
-        rows.append((place, {field: values[at] for field, at in columns.items()}))
+        columns = columns_of(tuple(fields))
+        rows.append((place, {field: fields.get(name) for field, name in columns.items()}))
     # TASS's `lang` is a country. X's is a language: all `es`, it does not mean Spain.
     countries = [country_of(str(row.get("lang") or "")) for _, row in rows]
     if set(countries) & (SPANISH_SPEAKING.keys() - {"ES"}):
@@ -104,3 +126,12 @@ def _rows(path: Path, text_column: str | None) -> list[tuple[str, dict[str, Any]
             if country in SPANISH_SPEAKING and not row.get("variant"):
                 row["variant"] = country
     return rows
+
+
+def _columns(reader: MessageReader, names: tuple[str, ...]) -> dict[str, str]:
+    by_key = {normalized(name): name for name in reversed(names)}
+    columns = reader.columns(names)
+    for field, keys in (("label", _LABEL_NAMES), ("lang", ["lang"])):
+        if matches := [by_key[key] for key in keys if key in by_key]:
+            columns[field] = matches[0]
+    return columns

@@ -1,176 +1,145 @@
-"""CSV and TSV as spreadsheets save them: each row becomes a JSON message."""
+"""A table's rows as messages: each is a JSON object of its cells under their columns' names."""
 
 import csv
-import re
-from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
-import orjson
+from sentuit.files.headers import MAX_LINES_IN_A_ROW, Header, choose_header, unwrapped
+from sentuit.files.streams import Lines
+from sentuit.files.writing import without_formula_guard
+from sentuit.tweets.messages import MessageReader, row_message
+from sentuit.tweets.post import Line, Reject
 
-from sentuit.tweets.countries import country_of, plain
-from sentuit.tweets.messages import decoded
-from sentuit.tweets.post import MAX_RECORD_BYTES, Line, Reject, Unreadable
-from sentuit.tweets.times import DateOrder, read_time
+Row = tuple[int, Sequence[object]]
+"""A row's number and its cells."""
 
-COLUMNS = {
-    "text": "fulltext text texto tweettext tweetcontent tweet tuit content contenido "
-    "message mensaje comment comentario",
-    "id": "idstr id tweetid statusid",
-    "created_at": "createdat datetime timestamp date fecha",
-    "time": "time hora",
-    "variant": "variant variante",
-    "country": "country countrycode pais",
-    "lang": "lang",
-    "label": "label polarity sentiment etiqueta polaridad sentimiento class clase",
-    "retweet": "retweet isretweet",
-    "url": "url",
-}
-_NO_SEPARATOR = "\x1f"
-_MOST_LINES_IN_A_CELL = 500
-_ROUNDED_ID = re.compile(r"\d[.,]?\d*E\+\d+", re.IGNORECASE)
-
-csv.field_size_limit(MAX_RECORD_BYTES)
+_NOT_UTF8 = "the row is not in the encoding of the rest: mend it, or give --encoding"
 
 
-@dataclass(frozen=True)
-class TableOptions:
-    text_column: str | None = None
-    date_order: DateOrder | None = None
-    reads_posts: bool = True
-    """Off for labelled tweets, whose ids and times do not matter."""
+class NoHeader(Exception):
+    """No row near the top names a text column."""
 
 
-class Header(NamedTuple):
-    line: int
-    separator: str
-    cells: list[str]
-    columns: dict[str, int]
-
-    @property
-    def width(self) -> int:
-        return len(self.cells)
-
-
-def find_header(lines: Sequence[bytes], options: TableOptions, is_table: bool) -> Header | None:
-    """Of the lines that name a text column, the one that names most: a title may say "Tweet"."""
-    texts = [line.decode(errors="replace").strip("\r\n") for line in lines]
-    found = []
-    for number, text in enumerate(texts):
-        if text.lstrip().startswith("{") or "\0" in text:
+def text_table(lines: Lines, header: Header) -> Iterator[Line]:
+    """CSV or TSV. `lines` start at the top of the table."""
+    for _ in range(header.line + 1):
+        next(lines)
+    table = _Table(header)
+    is_our_own = "variant_source" in header.names
+    for number, content in lines:
+        if isinstance(content, Reject):
+            yield Line(number, content)
             continue
-        for separator in sorted("\t,;|", key=text.count, reverse=True):
-            cells = _cells(text, separator)
-            if "text" in (columns := columns_of(cells, options)):
-                header = Header(
-                    number, separator if len(cells) > 1 else _NO_SEPARATOR, cells, columns
-                )
-                if len(columns) > 1 or _heads_its_rows(header, texts, is_table):
-                    found.append(header)
-                break
-    return max(found, key=lambda header: len(header.columns), default=None)
+        cells, length = _split(content.decode(errors="replace").lstrip("\ufeff"), lines, header)
+        for _, more in islice(lines, length - 1):
+            content += more if isinstance(more, bytes) else b""
+        if is_our_own:
+            cells = list(map(without_formula_guard, cells))
+        if not _is_utf8(content):
+            yield Line(number, Reject("not_utf8", _NOT_UTF8, content.rstrip(b"\r\n")))
+        elif message := table.message(list(map(str.strip, cells)), content):
+            yield Line(number, message)
 
 
-def columns_of(names: Sequence[str], options: TableOptions) -> dict[str, int]:
-    """Where each field is. Of several names for one field, the first in COLUMNS wins."""
-    wanted = {field: spellings.split() for field, spellings in COLUMNS.items()}
-    if options.text_column:
-        wanted["text"] = [_squeezed(options.text_column)]
-    squeezed = [_squeezed(name) for name in names]
-    return {
-        field: squeezed.index(found[0])
-        for field, spellings in wanted.items()
-        if (found := [name for name in spellings if name in squeezed])
-    }
+def cell_table(rows: Iterator[Row], reader: MessageReader, has_header: bool) -> Iterator[Line]:
+    """Rows that come as cells already: a sheet, or a JSON array of arrays."""
+    top: list[Row] = []
+
+    def candidates() -> Iterator[Header]:
+        for row in rows:
+            top.append(row)
+            names = ["" if cell is None else str(cell).strip() for cell in row[1]]
+            yield Header(len(top) - 1, names, reader.columns(names))
+
+    if has_header:
+        header = choose_header(candidates())
+    elif header := next(candidates(), None):
+        header = Header(-1, [str(number + 1) for number in range(len(header.names))], {})
+    if not header:
+        raise NoHeader
+    table = _Table(header)
+    for number, cells in chain(top[header.line + 1 :], rows):
+        if message := table.message(cells, None):
+            yield Line(number, message)
 
 
-def _heads_its_rows(header: Header, texts: list[str], is_table: bool) -> bool:
-    """One known name proves little: a row, or a plain tweet, may have "mensaje" between commas."""
-    rows = [_cells(text, header.separator) for text in texts]
-    if not is_table:
-        return header.line == 0 and header.width > 1 and [*map(len, rows[1:2])] == [header.width]
-    above = (sum(map(bool, row)) for row in rows[: header.line])
-    return header.width == 1 or max(above, default=0) < header.width
+class _Table:
+    def __init__(self, header: Header) -> None:
+        self._header, self._width = header, len(header.names)
+        # Of two columns with one name, the first keeps it.
+        first = {name: at for at, name in reversed(list(enumerate(header.names)))}
+        self._keys = [
+            name if name and first[name] == at else str(at + 1)
+            for at, name in enumerate(header.names)
+        ]
+        # Some programs leave out a row's empty last cells. But a row that stops before its id
+        # or time is more likely the rest of a text that had a line break and no quotes.
+        needed = [header.columns.get(field, "") for field in ("id", "created_at")]
+        self._least_width = max(
+            (first[name] + 1 for name in needed if name in first and name), default=0
+        )
+
+    def message(self, cells: Sequence[object], original: bytes | None) -> bytes | Reject | None:
+        """None for an empty row, and for the header again, as when files are joined."""
+        if _are_empty(cells) or cells == self._header.names:
+            return None
+        if len(cells) < self._least_width or not _are_empty(cells[self._width :]):
+            detail = (
+                f"the row has {len(cells)} cells and the table {self._width}: "
+                "put quotes around a text that holds the separator or a line break"
+            )
+            return Reject("bad_row", detail, (original or repr(cells).encode()).rstrip(b"\r\n"))
+        return row_message(dict(zip(self._keys, cells, strict=False)))
 
 
-def _cells(text: str, separator: str) -> list[str]:
-    return next(csv.reader([text], delimiter=separator), [])
+def _split(first: str, lines: Lines, header: Header) -> tuple[list[str], int]:
+    """A row's cells, and how many lines it takes. A stray quote is text, and swallows no rows."""
+    separator, width = header.separator, len(header.names)
+    if '"' not in first and not header.is_wrapped:
+        return first.split(separator), 1
 
-
-def table_messages(lines: Iterator[Line], header: Header, options: TableOptions) -> Iterator[Line]:
-    ahead: deque[Line] = deque()
-    while line := (ahead.popleft() if ahead else next(lines, None)):
-        if isinstance(line.content, Reject):
+    def row_lines() -> Iterator[str]:
+        yield first
+        for line in islice(lines.coming(), MAX_LINES_IN_A_ROW):
+            # TSV is often written without quoting: two whole rows are not one quoted row.
+            if separator == "\t" and first.count("\t") == line.count("\t") == width - 1:
+                return
             yield line
-            continue
-        original, cells = _row(line.content, ahead, lines, header)
-        if not "".join(cells).strip() or cells == header.cells:  # as when files are joined
-            continue
-        try:
-            decoded(original)
-            yield Line(line.number, _message(cells, header, options))
-        except Unreadable as error:
-            yield Line(line.number, Reject(error.reason, error.detail, original.rstrip(b"\r\n")))
+
+    if header.is_wrapped:
+        return _parse(map(unwrapped, row_lines()), ",") or (unwrapped(first).split(","), 1)
+    row = _parse(row_lines(), separator)
+    # Excel wraps only the rows that have quotes, so the header may look normal.
+    if (
+        separator == ","
+        and first.startswith('"')
+        and '""' in first
+        and len(row[0] if row else "") < width
+    ):
+        inner = _parse(map(unwrapped, row_lines()), ",")
+        row = inner if inner and len(inner[0]) == width else row
+    return row or (first.split(separator), 1)
 
 
-def _row(
-    first: bytes, ahead: deque[Line], lines: Iterator[Line], header: Header
-) -> tuple[bytes, list[str]]:
-    """A row's bytes and cells. A stray quote is text: it never swallows the rows below."""
-    taken = [first]
-
-    def quoted_lines() -> Iterator[str]:
-        yield first.decode(errors="replace")
-        for index in range(_MOST_LINES_IN_A_CELL):
-            if index == len(ahead) and (line := next(lines, None)):
-                ahead.append(line)
-            if index == len(ahead) or not isinstance(content := ahead[index].content, bytes):
-                return
-            if header.separator == "\t" and has_all_tabs(content) and has_all_tabs(first):
-                return
-            taken.append(content)
-            yield content.decode(errors="replace")
-
-    def has_all_tabs(line: bytes) -> bool:
-        return line.count(b"\t") == header.width - 1
-
+def _parse(lines: Iterable[str], separator: str) -> tuple[list[str], int] | None:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        reader = csv.reader(quoted_lines(), delimiter=header.separator, strict=True)
-        cells = next(reader, [])
+        return next(reader, []), reader.line_num
     except csv.Error:
-        return first, first.decode(errors="replace").rstrip("\r\n").split(header.separator)
-    for _ in taken[1:]:
-        ahead.popleft()
-    return b"".join(taken), cells
+        return None
 
 
-def _message(cells: Sequence[str], header: Header, options: TableOptions) -> bytes:
-    if "".join(cells[header.width :]).strip():
-        raise Unreadable(
-            "bad_row",
-            f"the row has {len(cells)} cells and the header {header.width}: "
-            f"put quotes around a text that holds {header.separator!r}",
-        )
-    row = {name: cells[at].strip() for name, at in header.columns.items() if at < len(cells)}
-    if not options.reads_posts:
-        return orjson.dumps(row)
-    moment, time = row.get("created_at", ""), row.get("time", "")
-    if ":" in time and ":" not in moment and not moment.isdigit():
-        moment += f" {time}"
-    if _ROUNDED_ID.fullmatch(row.get("id", "")):
-        raise Unreadable(
-            "bad_field", "a spreadsheet has rounded the id: save that column as text, or drop it"
-        )
-    return orjson.dumps(
-        {
-            **{name: row[name] for name in ("text", "id", "url") if name in row},
-            "created_at": read_time(moment.strip(), options.date_order),
-            "variant": row.get("variant") or country_of(row.get("country", "")),
-            "retweet": plain(row.get("retweet", "")) in ("true", "verdadero", "1", "yes", "si"),
-        }
-    )
+def _are_empty(cells: Sequence[object]) -> bool:
+    return cells.count("") + cells.count(None) == len(cells)
 
 
-def _squeezed(name: str) -> str:
-    return re.sub(r"[\s_\-\"]", "", plain(name)) or name.strip()
+def _is_utf8(content: bytes) -> bool:
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def TableOptions(text_column, date_order):  # until `feed` passes settings
+    return {"text_column": text_column, "date_order": date_order}
