@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from sentuit.model.scoring import Scores
     from sentuit.results import Result
     from sentuit.settings.files import FileSettings
-    from sentuit.tools.label_file import Batch, Summary
+    from sentuit.tools.label_file import Batch
+    from sentuit.tools.summary import Summary
 
 Rendered = TypeVar("Rendered")
 
@@ -52,7 +53,8 @@ def labelled_batches(
 ) -> Iterator["Batch[Rendered]"]:
     """Labels a file, with its progress, rejects and summary on standard error."""
     from sentuit.files.formats import read_file
-    from sentuit.tools.label_file import Summary, label_lines
+    from sentuit.tools.label_file import label_lines
+    from sentuit.tools.summary import Summary
 
     summary = Summary()
     with printing.progress("Labelling", "bytes") as show:

@@ -5,25 +5,20 @@ part of the input: its first line, and the next only where the first cannot be a
 """
 
 import codecs
-import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import cast
 
 from sentuit.errors import SentuitError
 from sentuit.files import containers, headers, streams
-from sentuit.files.json_values import document_rows, json_values
+from sentuit.files.json_tables import MAX_DOCUMENT_BYTES, unfolded
+from sentuit.files.json_values import json_values
 from sentuit.files.streams import Lines, Progress
-from sentuit.files.tables import NoHeader, Row, cell_table, text_table
+from sentuit.files.tables import NoHeader, text_table
 from sentuit.settings.files import FileSettings
-from sentuit.tweets.messages import MessageReader, row_message
+from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import Line, Reject
-
-MAX_DOCUMENT_BYTES = 128 * 2**20
-"""For the first JSON object of a file, which may hold all its tweets, as pandas writes them."""
 
 _START_BYTES = 4096
 _FIRST_LINE = re.compile(rb"\s*+[^\r\n]{1,%d}[\r\n]?" % _START_BYTES)
@@ -88,7 +83,7 @@ class _FileReader:
                 yield from containers.workbook_rows(file, self._reader, self._has_header, progress)
             else:
                 members = containers.zipped_files(file, progress)
-                yield from _numbered_on(self._text(inner, name) for name, inner in members)
+                yield from streams.renumbered(self._text(inner, name) for name, inner in members)
 
     def _text(self, chunks: Iterator[bytes], name: str) -> Iterator[Line]:
         chunks = streams.as_utf8(chunks, self._settings.encoding)
@@ -106,9 +101,10 @@ class _FileReader:
             layout = "json"
         chunks = chain([start], chunks)
         if layout == "json":
-            return self._unfolded(self._json_document(chunks))
+            return unfolded(self._json_document(chunks), self._reader, self._has_header)
         if layout != "table" and _JSON_OBJECT.match(first):
-            return self._unfolded(_each_line(streams.numbered_lines(chunks, MAX_DOCUMENT_BYTES)))
+            objects = _each_line(streams.numbered_lines(chunks, MAX_DOCUMENT_BYTES))
+            return unfolded(objects, self._reader, self._has_header)
         lines = Lines(streams.numbered_lines(chunks))
         if layout == "lines":
             return _each_line(lines)
@@ -127,29 +123,6 @@ class _FileReader:
                 f"{self._name}: a JSON value does not end within {error.args[0]:,} bytes: mend "
                 "it, or save one post a line"
             ) from None
-
-    def _unfolded(self, lines: Iterator[Line]) -> Iterator[Line]:
-        """Takes apart JSON that is a whole table: an array of rows, or one object with them all."""
-        first = list(islice(lines, 1))
-        value = None
-        for _, content in first:
-            if isinstance(content, bytes) and all(
-                isinstance(item, Reject) for item in self._reader.read(content)
-            ):
-                with suppress(ValueError, RecursionError):
-                    value = json.loads(content)
-        if rows := document_rows(value):
-            return _numbered_on([map(Line, count(1), map(row_message, rows)), lines])
-        if isinstance(value, list) and not any(isinstance(cell, dict) for cell in value):
-            arrays = map(self._cells, chain(first, lines))
-            return cell_table(arrays, self._reader, self._has_header)
-        return chain(first, lines)
-
-    def _cells(self, line: Line) -> Row:
-        with suppress(ValueError, TypeError, RecursionError):
-            if isinstance(cells := json.loads(cast(bytes, line.content)), list):
-                return line.number, cells
-        raise SentuitError(f"{self._name}: row {line.number} is not a JSON array, as the first is")
 
     def _table(self, lines: Lines) -> Iterator[Line]:
         if not self._has_header:
@@ -240,12 +213,3 @@ def _events(lines: Iterable[Line]) -> Iterator[Line]:
             name = b""
         elif not content.startswith((b":", b"id:", b"retry:")):
             yield Line(number, Reject("bad_row", "the line is no part of an event", content))
-
-
-def _numbered_on(parts: Iterable[Iterable[Line]]) -> Iterator[Line]:
-    """Each part's numbers go on from the last, as ids that are made from them must differ."""
-    last = 0
-    for part in parts:
-        base = last
-        for number, content in part:
-            yield Line(last := base + number, content)

@@ -13,7 +13,6 @@ from sentuit.tweets.post import MAX_RECORD_BYTES
 _STRING = rb'"(?:[^"\\\n]++|\\[^\n])*+(?:"|\\?\n)'
 _TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|%s)*+([\[\]{}]?)' % _STRING)
 _TO_BRACKET_OR_COMMA = re.compile(rb'(?:[^"\[\]{},]++|%s)*+([\[\]{},]?)' % _STRING)
-_LIST_NAMES = "data statuses tweets posts results items records rows messages".split()
 
 
 def json_values(chunks: Iterable[bytes], first_limit: int = MAX_RECORD_BYTES) -> Iterator[bytes]:
@@ -47,14 +46,3 @@ def json_values(chunks: Iterable[bytes], first_limit: int = MAX_RECORD_BYTES) ->
 def _message(part: bytearray) -> Iterator[bytes]:
     if element := bytes(part).strip(b" \t\r\n;"):  # a script ends its array with a semicolon
         yield b'{"text":%s}' % element if element.startswith(b'"') else element
-
-
-def document_rows(value: object) -> list[dict[str, object]] | None:
-    """The rows of one object that holds a whole table: any layout of pandas, or a named list."""
-    if not isinstance(value, dict) or not value or "includes" in value:
-        return None
-    lists = [each for name, each in value.items() if len(value) == 1 or name in _LIST_NAMES]
-    for rows in lists:
-        if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
-            return rows
-    return None

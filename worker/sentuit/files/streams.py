@@ -185,3 +185,12 @@ class Lines:
                 return
             yield content.decode(errors="replace").removeprefix("\ufeff")
             start += 1
+
+
+def renumbered(parts: Iterable[Iterable[Line]]) -> Iterator[Line]:
+    """Joins parts that each count from 1. A post without an id is known by its number."""
+    last = 0
+    for part in parts:
+        base = last
+        for number, content in part:
+            yield Line(last := base + number, content)

@@ -6,10 +6,10 @@ import os
 import signal
 import sys
 import threading
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -21,42 +21,13 @@ from sentuit.labelling import Labeller, Message
 from sentuit.model.runtime import usable_cores
 from sentuit.results import Result, Source
 from sentuit.settings.files import FileSettings
+from sentuit.tools.summary import Summary
 from sentuit.tweets.post import Delete, Line, Reject
 
 Rendered = TypeVar("Rendered")
 
 _BYTES_WORTH_A_PROCESS = 2**17
 _LARGE_BUNDLE_BYTES = 64 * 2**20
-
-
-@dataclass
-class Summary:
-    labelled: int = 0
-    skipped: int = 0
-    rejected: Counter[str] = field(default_factory=Counter)
-    """By reason."""
-    id_fields: Counter[str | None] = field(default_factory=Counter)
-    time_fields: Counter[str | None] = field(default_factory=Counter)
-    """How many results took their id, or their time, from each field. None is no field."""
-
-    def add(self, other: "Summary") -> None:
-        self.labelled += other.labelled
-        self.skipped += other.skipped
-        self.rejected += other.rejected
-        self.id_fields += other.id_fields
-        self.time_fields += other.time_fields
-
-    @property
-    def has_posts(self) -> bool:
-        """A post in another language was read, though it was not labelled."""
-        return bool(self.labelled or self.rejected["other_language"])
-
-    def __str__(self) -> str:
-        return (
-            f"{self.labelled:,} labelled, {self.rejected.total():,} rejected, "
-            f"{self.skipped:,} skipped; {_origin('id', self.id_fields)}; "
-            f"{_origin('time', self.time_fields)}."
-        )
 
 
 @dataclass
@@ -110,26 +81,11 @@ def _label(
     ]
     outcomes = labeller.outcomes(messages)
     results = [each.value for each in outcomes if isinstance(each.value, dict)]
-    posts = [each.post for each in outcomes if each.post]
     rejects = [(each.value, each.source) for each in outcomes if isinstance(each.value, Reject)]
     deletes = [each.value for each in outcomes if isinstance(each.value, Delete)]
-    summary = Summary(
-        len(results),
-        len(outcomes) - len(results) - len(rejects),
-        Counter(reject.reason for reject, _ in rejects),
-        Counter([post.id_field for post in posts]),
-        Counter([post.time_field for post in posts]),
-    )
+    summary = Summary()
+    summary.count(each.post or each.value for each in outcomes)
     return Batch(render(results), rejects, deletes, summary)
-
-
-def _origin(what: str, fields: Counter[str | None]) -> str:
-    # A name is the user's text: `repr` keeps the summary on one line.
-    names = [repr(name[:60]) for name, _ in fields.most_common(4) if name]
-    if not names:
-        return f"no field gave the {what}"
-    missing = f" ({fields[None]:,} had none)" if fields[None] else ""
-    return f"{what} from {', '.join(names)}{missing}"
 
 
 def _in_processes(

@@ -1,0 +1,72 @@
+"""JSON that holds a whole table in one value: pandas' layouts, or a list under a name."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain, count, islice
+from typing import Any
+
+from sentuit.files.streams import renumbered
+from sentuit.files.tables import Row, cell_table
+from sentuit.tweets.messages import MessageReader, row_message
+from sentuit.tweets.post import Line, Reject
+
+MAX_DOCUMENT_BYTES = 128 * 2**20
+"""Such a table must be parsed whole, so a file's first object may be larger than a message."""
+
+_LIST_NAMES = "data statuses tweets posts results items records rows messages".split()
+
+
+def unfolded(lines: Iterator[Line], reader: MessageReader, has_header: bool) -> Iterator[Line]:
+    """The same messages, unless the first cannot be read as a post and is a table, or its row."""
+    first = list(islice(lines, 1))
+    content = first[0].content if first else None
+    if isinstance(content, bytes) and all(isinstance(x, Reject) for x in reader.read(content)):
+        value = _parsed(content)
+        if isinstance(value, list) and not _all_are(dict, value):
+            return cell_table(map(_cells, chain(first, lines)), reader, has_header)
+        if isinstance(value, dict) and (rows := _rows(value, reader)):
+            return renumbered([map(Line, count(1), map(row_message, rows)), lines])
+    return chain(first, lines)
+
+
+def _rows(table: dict[str, Any], reader: MessageReader) -> Iterable[dict[str, Any]] | None:
+    def has_text(names: Iterable[str]) -> bool:
+        return "text" in reader.columns(names)
+
+    values = list(table.values())
+    for name, rows in table.items():
+        # A page with `includes` must stay whole: its posts refer to them.
+        is_named = (name in _LIST_NAMES or len(table) == 1) and "includes" not in table
+        if is_named and _all_are(dict, rows):
+            return list(rows)
+    names, rows = table.get("columns"), table.get("data")
+    if isinstance(names, list) and _all_are(list, rows):  # orient="split"
+        return (dict(zip(map(str, names), row, strict=False)) for row in table["data"])
+    if _all_are(str, values) and all(map(str.isdecimal, table)):  # a Series
+        return ({"text": text} for text in values)
+    if _all_are(list, values) and has_text(table) and len(set(map(len, values))) == 1:
+        return (dict(zip(table, row, strict=True)) for row in zip(*values, strict=True))
+    if _all_are(dict, values) and all(value.keys() == values[0].keys() for value in values):
+        if has_text(table):  # orient="columns"
+            return ({name: table[name][index] for name in table} for index in values[0])
+        if has_text(values[0]):  # orient="index"
+            return values
+    return None
+
+
+def _all_are(kind: type, values: object) -> bool:
+    return isinstance(values, list) and set(map(type, values)) == {kind}
+
+
+def _cells(line: Line) -> Row:
+    cells = _parsed(line.content) if isinstance(line.content, bytes) else None
+    if not isinstance(cells, list):
+        raise OSError(f"row {line.number} is not a JSON array, as the first row is")
+    return line.number, cells
+
+
+def _parsed(content: bytes) -> object:
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        return None
