@@ -23,7 +23,7 @@ from sentuit.tweets.post import Line, Reject
 _START_BYTES = 4096
 _FIRST_LINE = re.compile(rb"\s*+[^\r\n]{1,%d}[\r\n]?" % _START_BYTES)
 _TABLE_NAME = re.compile(r"\.[ct]sv(\.gz|\.xz)?$", re.IGNORECASE)
-_JSON_OBJECT = re.compile(rb'\s*\{\s*["\']')
+_JSON_OBJECT = re.compile(rb"""\s*(?:b?["'])?\{\s*\\*["']""")  # also encoded twice, or by Python
 _JSON_DOCUMENT = re.compile(
     rb"""\s*(?: \[ \s* (?: \{\s*["}] | [\[{\]]?\s*$ | \[\s*(?:"|\d+,) | ".*"\s*[,\]] | ".{4000} )
               | \{ \s* (?: " .* [\[{,] \s* )? [\r\n] )""",

@@ -17,7 +17,7 @@ NO_SEPARATOR = "\x1f"
 _SEPARATORS = "\t;|,"
 _QUOTED = re.compile(r'"[^"]*+(?:"|$)')
 _AS_IN_PROSE = re.compile(r"[,;|] ")
-_LIKE_NAMES = re.compile(r'"?[\w.]*"?([,;|])"?\w[\w. ]*"?(?:\1"?\w[\w. ]*"?)+\s*')
+_LIKE_NAMES = re.compile(r'"?[\w.]*"?([,;|])"?[^\W\d][\w.]*"?(?:\1"?[\w. ]++"?)*\s*')
 _ID_OR_TIME = r'"?(?:x?\d{15,}|\d\d[\d/.-]{6,8}[ T]\d\d?:\d\d[\w:.+-]*|\w{3} \w{3} [\d:+ ]{22})"?'
 _SURELY_A_ROW = re.compile(rf"{_ID_OR_TIME}[,;|\t]\S|.*?[,;|\t]{_ID_OR_TIME}(?:[,;|\t]|\s*$)")
 _PERHAPS_A_ROW = re.compile(r'"?\d+"?[,;|][^\d\s]|.*?(?:\S\t+\S|"[,;]"|\w[,;]"|"[,;]\w)')
@@ -67,7 +67,10 @@ def header_here(lines: Lines, reader: MessageReader, is_first: bool) -> Header |
     if "text" not in header.columns:
         return None
     # A tweet may have "mensaje" or "fecha" between commas, but then with spaces after them.
-    is_clear = len(header.columns) > 1 and not _AS_IN_PROSE.search(text)
+    is_spaced = _AS_IN_PROSE.search(text)
+    if is_spaced and len(header.columns) == 1 and any(" " in name for name in header.names):
+        return None
+    is_clear = len(header.columns) > 1 and not is_spaced
     if is_first and (is_clear or len(header.names) == 1):
         return header
     return header if (is_first or is_clear) and _is_as_wide_as_next(lines, header) else None
