@@ -10,6 +10,7 @@ spec:
   template:
     metadata:
       labels: { app: sentuit-dashboard }
+      annotations: { prometheus.io/scrape: "true", prometheus.io/port: "9465" }
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -22,6 +23,11 @@ spec:
           args: [dashboard]
           envFrom:
             - secretRef: { name: sentuit-redis }
+          env: # only the subjects' gauges are served beyond loopback
+            - { name: SENTUIT_METRICS_HOST, value: 0.0.0.0 }
+            - { name: SENTUIT_DASHBOARD_METRICS_PORT, value: "9465" }
+          ports:
+            - { name: metrics, containerPort: 9465 }
           livenessProbe: &probe
             exec:
               command:

@@ -9,6 +9,6 @@ images:
 configMapGenerator:
   - name: sentuit
     literals:
-      - SENTUIT_KAFKA_BOOTSTRAP=kafka:9093
+      - SENTUIT_KAFKA_BOOTSTRAP=kafka.kafka.svc.cluster.local:9093
       - SENTUIT_KAFKA_SECURITY_PROTOCOL=SASL_SSL
       - SENTUIT_KAFKA_SASL_MECHANISM=SCRAM-SHA-512

@@ -6,12 +6,13 @@ metadata:
 spec:
   scaleTargetRef: { name: sentuit-worker }
   minReplicaCount: 1
-  maxReplicaCount: 6 # more workers than input partitions would idle
+  maxReplicaCount: 6 # the input's partitions: more workers would idle
   triggers:
     - type: kafka
       authenticationRef: { name: sentuit-kafka }
       metadata:
-        bootstrapServers: kafka:9093
+        # KEDA runs in a namespace of its own, where a short name would not resolve.
+        bootstrapServers: kafka.kafka.svc.cluster.local:9093
         consumerGroup: sentuit
         topic: tweets
         lagThreshold: "20000"
