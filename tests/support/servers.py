@@ -122,46 +122,33 @@ class RedisCluster:
 class Broker:
     """A Kafka node with settings of its own, over those of the local one."""
 
-    def __init__(self, folder, settings, format_options=()):
+    def __init__(self, folder, settings, format_options=(), heap_mb=400):
         folder.mkdir()
         jars = subprocess.check_output([ROOT / "deploy/services", "jars"], text=True).strip()
-        self.java = [
-            "java",
-            "-Xmx400m",
-            "-XX:+UseSerialGC",
-            "-XX:TieredStopAtLevel=1",
-            "-cp",
-            f"{jars}/*",
-        ]
+        quick_start = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        self.java = ["java", f"-Xmx{heap_mb}m", *quick_start, "-cp", f"{jars}/*"]
         self.config, self.log = folder / "kafka.properties", folder / "kafka.log"
-        lines = [
-            f"{name}={value}" for name, value in {"log.dirs": folder / "data", **settings}.items()
-        ]
+        settings = {"log.dirs": folder / "data", **settings}
         self.config.write_text(
-            (ROOT / "deploy/kafka/local.properties").read_text() + "\n".join(lines)
+            (ROOT / "deploy/kafka/local.properties").read_text()
+            + "".join(f"{name}={value}\n" for name, value in settings.items())
         )
-        storage = [
-            "kafka.tools.StorageTool",
-            "format",
-            "-t",
-            "dGVzdHMtb2Ytc2VudHVpdA",
-            "-c",
-            self.config,
-        ]
-        subprocess.run([*self.java, *storage, *format_options], check=True, capture_output=True)
+        storage = ["kafka.tools.StorageTool", "format", "-t", "dGVzdHMtb2Ytc2VudHVpdA"]
+        command = [*self.java, *storage, "-c", self.config, *format_options]
+        subprocess.run(command, check=True, capture_output=True)
+        self.start()
+
+    def start(self):
         with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                [*self.java, "kafka.Kafka", self.config], stdout=log, stderr=log
-            )
+            command = [*self.java, "kafka.Kafka", self.config]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+
+    def started(self):
+        assert self.process.poll() is None, self.log.read_text()[-3000:]
+        return "Kafka Server started" in self.log.read_text()
 
     def wait(self):
-        until(
-            lambda: (
-                "Kafka Server started" in self.log.read_text() or self.process.poll() is not None
-            ),
-            180,
-        )
-        assert self.process.poll() is None, self.log.read_text()[-3000:]
+        until(self.started, max(180, PATIENCE))
 
     def kill(self):
         self.process.kill()

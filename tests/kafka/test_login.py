@@ -1,0 +1,49 @@
+"""OAuth tokens and AWS credentials. tests/stream/test_security.py logs in to a real broker."""
+
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+from pydantic import SecretStr
+
+from sentuit.errors import SentuitError, Unavailable
+from sentuit.kafka.login import ClientCredentials
+from sentuit.settings import Settings
+from tests.support.web import JsonService
+
+
+def test_a_token_is_reused_renewed_and_never_used_near_its_end():
+    def issue(_request):
+        return 200, {"access_token": f"issued at {clock.now}", "expires_in": 100}
+
+    clock = SimpleNamespace(now=0)
+    with closing(JsonService(issue)) as service:
+        provider = ClientCredentials(
+            f"{service.url}/token/", "my app", SecretStr("a:b"), "kafka", clock=lambda: clock.now
+        )
+
+        def token_at(now):
+            clock.now = now
+            return provider.token()
+
+        assert [token_at(now) for now in (0, 49, 50)] == [f"issued at {n}" for n in (0, 0, 50)]
+        form = {"grant_type": "client_credentials", "scope": "kafka"}
+        assert service.requests == [("/token/", "my+app:a%3Ab", form)] * 2
+        service.answer = lambda _: (503, {})
+        assert token_at(110) == "issued at 50"
+        with pytest.raises(Unavailable, match="status 503"):
+            token_at(130)
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"),
+    [
+        ({"kafka_sasl_mechanism": "AWS_MSK_IAM"}, "SASL_SSL"),
+        ({"kafka_sasl_mechanism": "OAUTHBEARER"}, "SENTUIT_KAFKA_OAUTH_TOKEN_URL"),
+        ({"kafka_oauth_token_url": "http://127.0.0.1/token"}, "OAUTHBEARER"),
+        ({"kafka_oauth_extensions": "logicalCluster"}, "SENTUIT_KAFKA_OAUTH_EXTENSIONS"),
+    ],
+)
+def test_half_a_login_names_what_is_missing(given, advice):
+    with pytest.raises(SentuitError, match=advice):
+        Settings.load(**given)
