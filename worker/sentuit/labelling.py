@@ -1,22 +1,26 @@
 """Messages in, results and rejects out: the part that the worker and `sentuit label` share."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from sentuit.errors import SentuitError
 from sentuit.model.classifier import Classifier
+from sentuit.model.tokenizer import tokenize
 from sentuit.polarity import POLARITIES
 from sentuit.results import Result, Source, position_id
 from sentuit.settings import ModelSettings
 from sentuit.tweets.countries import read_variant
 from sentuit.tweets.language import LanguageCheck
-from sentuit.tweets.messages import Item, MessageReader, read_text
+from sentuit.tweets.messages import Item, MessageReader
 from sentuit.tweets.post import Delete, Post, Reject, Unreadable, as_bytes
 from sentuit.tweets.times import record_time
+from sentuit.tweets.values import read_text
 
 _TEXTS_AT_ONCE = 1000
+_Answer = tuple[list[float], tuple[str, float | None]]
+"""A post's scores, and its variant with the detector's confidence."""
 
 
 class Message(NamedTuple):
@@ -70,30 +74,46 @@ class Labeller:
 
     def outcomes(self, messages: Sequence[Message]) -> list[Outcome]:
         """One for each item of each message, in order."""
-        checked = [[self._in_spanish(item) for item in message.items] for message in messages]
-        posts = [item for items in checked for item in items if isinstance(item, Post)]
-        scores, variants = self.classifier.classify(
-            [post.text for post in posts], [post.variant for post in posts]
-        )
-        answers = zip(scores.astype(float).round(4).tolist(), variants, strict=True)
+        posts = [item for message in messages for item in message.items if type(item) is Post]
+        answers = self._answers(posts)
         outcomes = []
-        for place, (_, topic, partition, offset, timestamp_ms) in enumerate(messages):
-            for index, item in enumerate(checked[place]):
-                source = Source(topic=topic, partition=partition, offset=offset, index=index)
-                if isinstance(item, Post):
-                    result = self._result(item, source, timestamp_ms, *next(answers))
-                    outcomes.append(Outcome(place, source, result, item))
-                else:
+        for place, (items, topic, partition, offset, timestamp_ms) in enumerate(messages):
+            for index, item in enumerate(items):
+                source: Source = {
+                    "topic": topic,
+                    "partition": partition,
+                    "offset": offset,
+                    "index": index,
+                }
+                if not isinstance(item, Post):
                     outcomes.append(Outcome(place, source, item, None))
+                elif isinstance(answer := next(answers), Reject):
+                    outcomes.append(Outcome(place, source, answer, None))
+                else:
+                    result = self._result(item, source, timestamp_ms, *answer)
+                    outcomes.append(Outcome(place, source, result, item))
         return outcomes
 
-    def _in_spanish(self, item: Item) -> Item:
-        if self.language and isinstance(item, Post):
-            language = self.language.other_language(item.text)
-            if language:
+    def _answers(self, posts: list[Post]) -> Iterator[_Answer | Reject]:
+        """For each post, its scores and variant, or a reject if it is in another language."""
+        texts = [post.text for post in posts]
+        tokens = list(map(tokenize, texts))
+        languages = (
+            self.language.other_languages(texts, tokens) if self.language else [None] * len(posts)
+        )
+        spanish = [language is None for language in languages]
+        scores, variants = self.classifier.classify(
+            list(compress(texts, spanish)),
+            [post.variant for post in compress(posts, spanish)],
+            list(compress(tokens, spanish)),
+        )
+        answers = zip(scores.astype(float).round(4).tolist(), variants, strict=True)
+        for post, language in zip(posts, languages, strict=True):
+            if language is None:
+                yield next(answers)
+            else:
                 detail = f"the text reads as {language}, not as Spanish"
-                return Reject("other_language", detail, as_bytes(item.original))
-        return item
+                yield Reject("other_language", detail, as_bytes(post.original))
 
     def _result(
         self,

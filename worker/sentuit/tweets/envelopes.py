@@ -1,146 +1,190 @@
-"""Where each platform keeps a post's text, id, time, place and address."""
+"""What names alone do not tell of X, Mastodon and Bluesky: joins, markup, edits and events."""
 
 import re
-from html.parser import HTMLParser
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any, get_args
+from urllib.parse import quote
 
-from sentuit.tweets.post import MAX_TEXT_LENGTH, Unreadable
+from sentuit.results import Platform
+from sentuit.tweets.escapes import html_text
+from sentuit.tweets.fields import Fields, Origin, at, find_fields, normalized
+from sentuit.tweets.post import MAX_FIELD_LENGTH, MAX_TEXT_LENGTH, Delete, Json, Post, Unreadable
+from sentuit.tweets.times import read_time
+from sentuit.tweets.values import read_id
 
-Json = dict[str, Any]
+Includes = dict[tuple[str, str], Json]
+"""The posts, users and places that an X v2 response lists beside its own, by kind and id."""
 
-_EVENT_FIELDS = frozenset(
-    "delete limit scrub_geo status_withheld user_withheld disconnect "
-    "warning friends errors meta".split()
+_X_EVENTS = frozenset(
+    "delete limit scrub_geo status_withheld user_withheld disconnect warning friends friends_str "
+    "withheld drop undrop tweet_edit post_edit user_delete user_undelete user_protect "
+    "user_unprotect user_suspend user_unsuspend user_profile_modification error errors meta".split()
 )
-_X_SIGNS = frozenset({"id_str", "author_id", "edit_history_tweet_ids", "conversation_id"})
-_HANDLE = re.compile(r"\w{1,50}", re.ASCII)
+_BESIDE_X_EVENTS = frozenset({"__twarc", "timestamp_ms", "includes", "matching_rules"})
+_BESIDE_X_DATA = ("includes", "meta", "matching_rules")
+_X_PROBLEM = re.compile(r"https://api\.(?:twitter|x)\.com/.*problems/|about:blank")
+_X_ADDRESS = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/.*/status(?:es)?/(\d+)")
+_X_HANDLE = re.compile(r"\w{1,50}", re.ASCII)
+_SHORTEST_X_ID = 15  # since 2010; shorter ids are more likely a user's own numbering
+_MASTODON_EVENT_FIELDS = frozenset({"stream", "event", "payload"})
+_MASTODON_SKIPPED = (
+    "notification notifications_merged conversation filters_changed encrypted_message "
+    "announcement announcement.reaction announcement.delete"
+).split()
+_BLUESKY_POST = "app.bsky.feed.post"
+_MEDIA = "attachments media photos media_attachments extended_entities embed".split()
 
 
-def at(value: object, *path: str) -> Any:
-    for name in path:
-        if not isinstance(value, dict):
-            return None
-        value = value.get(name)
-    return value
+def is_event(value: Json) -> bool:
+    """Whether this is surely no post. A post in an unknown envelope must be a reject instead."""
+    if "event" in value:
+        if not value.keys() <= _MASTODON_EVENT_FIELDS:
+            return isinstance(value.get("target"), dict)  # X's likes and follows
+        event, payload = value["event"], value.get("payload")
+        if event in (None, "update", "status.update"):
+            return payload is None  # a heartbeat, or the line that announces the next
+        return event == "delete" or event in _MASTODON_SKIPPED
+    if "$type" in value:  # Jetstream v2
+        return value["$type"] == "error" or _is_other_bluesky_event(value)
+    if "kind" in value and str(value.get("did")).startswith("did:"):
+        return _is_other_bluesky_event(value.get("commit") or value)
+    names = value.keys() - _BESIDE_X_EVENTS
+    if "title" in names and isinstance(value.get("type"), str):
+        return bool(_X_PROBLEM.match(value["type"]))
+    names -= {"data"} if value.get("data") is None else set()
+    return bool(names) and (names <= _X_EVENTS or names == {"StatusId", "UserId"})
+
+
+def delete_of(event: Json) -> Delete | None:
+    """The post that an event deletes, if it does."""
+    commit = event.get("commit", event)
+    platform: Platform
+    if (at(commit, "collection"), at(commit, "operation")) == (_BLUESKY_POST, "delete"):
+        platform, moment = "bluesky", event.get("time_us") or event.get("time")
+        identifier = _bluesky_address(event, commit)
+    elif event.get("event") == "delete":
+        platform, moment, identifier = "mastodon", None, event.get("payload")
+    else:
+        notice = event.get("delete")
+        post = at(notice, "status") or at(notice, "tweet") or at(notice, "post")
+        platform, moment = "x", at(notice, "timestamp_ms") or at(notice, "event_at")
+        identifier = at(post, "id_str") or at(post, "id") or event.get("StatusId")
+    if not (post_id := read_id(identifier)):
+        return None
+    with suppress(Unreadable):  # a delete is honoured even if its time cannot be read
+        return Delete(post_id, platform, read_time(moment))
+    return Delete(post_id, platform)
+
+
+def has_media(post: Json) -> bool:
+    record = at(post, "commit", "record") or post.get("record") or post.get("reblog") or post
+    return any(at(record, name) for name in _MEDIA) or bool(at(post, "entities", "media"))
+
+
+def fields_of(post: Json) -> Fields:
+    """A post's fields, whatever its platform."""
+    if "account" in post and "content" in post and isinstance(post["account"], dict):
+        return _mastodon(post)
+    if "did" in post or "record" in post or "facets" in post:
+        commit = post.get("commit", post)
+        record = at(commit, "record") or (post if "facets" in post else None)
+        if isinstance(record, dict) and (address := _bluesky_address(post, commit)):
+            return _bluesky(post, commit, record, address)
+        if record is post:
+            return find_fields(post | {"text": _with_whole_links(post)})
+    fields = find_fields(post)
+    if "references" in fields:
+        for reference in _objects(fields["references"]):
+            if reference.get("type") == "replied_to":
+                fields["reply"] = True
+            elif reference.get("type") == "retweeted":
+                fields["retweet"] = True
+                fields.setdefault("retweeted_text", find_fields(reference).get("text"))
+    if "retweeted_text" in fields and (original := fields["retweeted_text"]):
+        fields["text"], fields["retweet"] = original, True
+    if "referenced_tweets.retweeted.id" in post or "__twarc.version" in post:
+        fields["escaped"] = True  # twarc-csv writes a line break as `\n`
+    return fields
+
+
+def identify(post: Post, fields: Fields, source: Json) -> None:
+    """Set the platform and first id, by which repeats and edits are known."""
+    if "variant_source" in fields:
+        _as_labelled_before(post, fields["variant_source"], source)
+    elif "platform" in fields:
+        post.platform = fields["platform"] if post.id else None
+        post.edit_of = post.id if fields.get("edited") else None
+    elif post.id and post.id.isdigit() and _is_from_x(post.id, post, fields):
+        post.platform = "x"
+        if not (post.url and _X_ADDRESS.match(post.url)):
+            named = post.author and _X_HANDLE.fullmatch(post.author)
+            post.url = f"https://x.com/{post.author if named else 'i'}/status/{post.id}"
+        if (versions := fields.get("versions")) and not post.retweet:
+            # A list, an id, or a list that a table holds as text; the oldest id is first.
+            oldest = versions[0] if type(versions) is list else versions
+            if oldest != post.id and (first := re.search(r"\d+(?![\d.])", str(oldest)[:100])):
+                post.edit_of = first[0] if first[0] != post.id else None
+
+
+def is_x_response(value: Json) -> bool:
+    """Whether the `data` in this object is X's. A bare list under that name may be anyone's."""
+    others = value.keys() - {"data"}
+    return not others.isdisjoint(_BESIDE_X_DATA) or (not others and type(value["data"]) is dict)
+
+
+def includes_of(response: Json) -> Includes:
+    return {
+        ("tweets" if kind == "posts" else kind, str(item.get("id"))): item
+        for kind in ("tweets", "posts", "users", "places")
+        for item in _objects(at(response, "includes", kind))
+    }
+
+
+def joined(post: Json, includes: Includes) -> Json:
+    """An X v2 post with its author, place and retweeted original in it, as twarc flattens it."""
+    post = post.copy()
+    if author := includes.get(("users", str(post.get("author_id")))):
+        post["author"] = author
+    if place := includes.get(("places", str(at(post, "geo", "place_id")))):
+        post["place"] = place
+    for name in ("referenced_tweets", "referenced_posts"):
+        for reference in _objects(post.get(name)):
+            if reference.get("type") == "retweeted":
+                post["retweeted_status"] = includes.get(("tweets", str(reference.get("id"))))
+    return post
 
 
 def _objects(value: object) -> list[Json]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-class Fields(NamedTuple):
-    """As the envelope has them: nothing here is checked yet."""
-
-    text: Any
-    id: Any = None
-    created_at: Any = None
-    country: Any = None
-    retweet: Any = False
-    url: Any = None
-
-
-class Includes:
-    """The tweets, users and places that an X v2 response lists beside its posts."""
-
-    def __init__(self, listed: object = None) -> None:
-        self._by_id = {
-            (kind, str(item.get("id"))): item
-            for kind in ("tweets", "users", "places")
-            for item in _objects(at(listed, kind))
-        }
-
-    def get(self, kind: str, identifier: object) -> Json | None:
-        return self._by_id.get((kind, str(identifier)))
+def _is_from_x(post_id: str, post: Post, fields: Fields) -> bool:
+    """When in doubt, no: posts of one platform that share an id are counted once."""
+    if "versions" in fields or "references" in fields:
+        return True
+    if "in_x_response" in fields and type(fields["id"]) is str:
+        return True
+    id_name = normalized(post.id_field or "")
+    if id_name in ("idstr", "restid"):
+        return True
+    if post.url and (address := _X_ADDRESS.match(post.url)):
+        return address[1] == post_id
+    if len(post_id) < _SHORTEST_X_ID:
+        return False
+    by_screen_name = post.author and "screenname" in normalized(fields.origins["author"].key)
+    return bool("thread" in fields or id_name in ("tweetid", "statusid") or by_screen_name)
 
 
-NO_INCLUDES = Includes()
-
-
-def fields_of(post: Json, includes: Includes = NO_INCLUDES) -> Fields | None:
-    """None for an event that is not a post."""
-    if "text" in post or "full_text" in post or "note_tweet" in post:
-        return _x(post, includes)
-    if "Text" in post:
-        return _kafka_connect(post)
-    if "content" in post and "account" in post:
-        return _mastodon(post)
-    if "did" in post and "kind" in post:
-        return _bluesky(post)
-    if _is_event(post):
-        return None
-    raise Unreadable("no_text", 'the object has no "text", and is no envelope that is known')
-
-
-def _is_event(value: Json) -> bool:
-    """Strictly: a post in some unknown envelope must become a reject, not vanish."""
-    if "event" in value:  # Mastodon's payloads are strings; X's events name a target
-        return isinstance(value.get("payload"), str) or "target" in value or len(value) == 1
-    return bool(value) and value.keys() <= _EVENT_FIELDS
-
-
-def _x(post: Json, includes: Includes) -> Fields:
-    """X's v1.1 and v2, of which sentuit's own small message is a subset."""
-    original = post.get("retweeted_status")
-    for reference in _objects(post.get("referenced_tweets")):
-        if reference.get("type") == "retweeted":
-            original = includes.get("tweets", reference.get("id")) or reference
-    identifier = post.get("id_str") or post.get("id")
-    url = post.get("url")
-    if not _X_SIGNS.isdisjoint(post):
-        author = post.get("author") or includes.get("users", post.get("author_id"))
-        url = _x_url(at(post, "user", "screen_name") or at(author, "username"), identifier)
-    country = at(post, "place", "country_code")
-    if geo := post.get("geo"):
-        place = includes.get("places", at(geo, "place_id")) or geo
-        country = country or at(place, "country_code")
-    return Fields(
-        (original and _x_text(original)) or _x_text(post),
-        identifier,
-        post.get("created_at"),
-        country,
-        bool(original) or post.get("retweet") is True,
-        url,
-    )
-
-
-def _x_text(post: object) -> Any:
-    return (
-        at(post, "note_tweet", "text")
-        or at(post, "extended_tweet", "full_text")
-        or at(post, "full_text")
-        or at(post, "text")
-    )
-
-
-def _x_url(handle: object, identifier: object) -> str | None:
-    if not str(identifier).isdigit():
-        return None
-    named = isinstance(handle, str) and _HANDLE.fullmatch(handle)
-    return f"https://x.com/{handle if named else 'i'}/status/{identifier}"
-
-
-def _kafka_connect(post: Json) -> Fields:
-    return Fields(
-        at(post, "RetweetedStatus", "Text") or post["Text"],
-        post.get("Id"),
-        post.get("CreatedAt"),
-        at(post, "Place", "CountryCode"),
-        post.get("Retweet") is True,
-        _x_url(at(post, "User", "ScreenName"), post.get("Id")),
-    )
-
-
-def _bluesky(event: Json) -> Fields | None:
-    commit = event.get("commit")
-    if (at(commit, "collection"), at(commit, "operation")) != ("app.bsky.feed.post", "create"):
-        return None
-    author, key = event["did"], at(commit, "rkey")
-    return Fields(
-        at(commit, "record", "text"),
-        f"at://{author}/app.bsky.feed.post/{key}",
-        at(commit, "record", "createdAt"),
-        url=f"https://bsky.app/profile/{author}/post/{key}",
-    )
+def _as_labelled_before(post: Post, variant_source: Any, result: Json) -> None:
+    """One of sentuit's own results keeps what was known of it. A detected variant is not known."""
+    if variant_source == "detected":
+        post.variant, post.variant_source = None, "detected"
+    elif variant_source in ("place", "profile") and post.variant:
+        post.variant_source = variant_source
+    if result.get("platform") in get_args(Platform):
+        post.platform, post.edit_of = result["platform"], read_id(result.get("edit_of"))
+    if isinstance(result.get("extra"), dict):
+        post.extra = result["extra"]
 
 
 def _mastodon(status: Json) -> Fields:
@@ -148,40 +192,66 @@ def _mastodon(status: Json) -> Fields:
     shown = boosted if isinstance(boosted, dict) else status
     text, warning = shown.get("content"), shown.get("spoiler_text")
     if isinstance(text, str):
-        text = _HtmlText.of(text)
+        text = html_text(text)
         if warning and isinstance(warning, str):
             text = f"{warning}\n\n{text}".strip()
-    return Fields(
-        text, status.get("id"), status.get("created_at"), None, shown is boosted, shown.get("url")
+    fields = find_fields(status)
+    fields.update(text=text, url=shown.get("url"), retweet=shown is boosted, platform="mastodon")
+    fields["edited"] = bool(status.get("edited_at"))
+    fields.setdefault("author", at(status, "account", "username"))
+    return fields
+
+
+def _is_other_bluesky_event(commit: object) -> bool:
+    if at(commit, "collection") is not None:
+        return at(commit, "collection") != _BLUESKY_POST or at(commit, "operation") == "delete"
+    kind = at(commit, "$type")
+    return at(commit, "kind") is not None or str(kind).startswith("network.bsky.jetstream.")
+
+
+def _bluesky_address(event: Json, commit: object) -> str | None:
+    if "did" in event and at(commit, "rkey"):
+        return f"at://{event['did']}/{_BLUESKY_POST}/{at(commit, 'rkey')}"
+    uri = event.get("uri")  # as the API gives it, in searches and feeds
+    return uri if isinstance(uri, str) and f"/{_BLUESKY_POST}/" in uri else None
+
+
+def _bluesky(event: Json, commit: Json, record: Json, address: str) -> Fields:
+    account, _, key = address.removeprefix("at://").partition(f"/{_BLUESKY_POST}/")
+    fields = Fields(
+        text=_with_whole_links(record),
+        id=address,
+        created_at=record.get("createdAt"),
+        url=f"https://bsky.app/profile/{account}/post/{key}",
+        author=at(event, "author", "handle") or account,
+        reply=bool(record.get("reply")),
+        platform="bluesky",
+        edited=commit.get("operation") == "update",
+        variant=event.get("variant"),
     )
+    fields.origins = {"id": Origin(0, "rkey"), "created_at": Origin(0, "createdAt")}
+    return fields
 
 
-class _HtmlText(HTMLParser):
-    _LONGEST = 4 * MAX_TEXT_LENGTH
-    _BLOCKS = frozenset({"p", "li", "blockquote", "pre", "div", "h1", "h2", "h3"})
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._parts: list[str] = []
-
-    @classmethod
-    def of(cls, markup: str) -> str:
-        if len(markup) > cls._LONGEST:
-            raise Unreadable("too_long", f"the HTML has over {cls._LONGEST:,} characters")
-        reader = cls()
-        # The parser is slow on tags that never close, and fails on `<![` and on endless numbers.
-        markup = re.sub(r"&(?=#\d{8})", "&amp;", markup)
-        reader.feed(re.sub(r"<(?![a-zA-Z/][^<>]*>)", "&lt;", markup))
-        reader.close()
-        return "".join(reader._parts).strip()
-
-    def handle_data(self, data: str) -> None:
-        self._parts.append(data)
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag == "br":
-            self._parts.append("\n")
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag in self._BLOCKS:
-            self._parts.append("\n\n")
+def _with_whole_links(record: Json) -> Any:
+    """Bluesky shows a link as `elpais.com/economia/202...`, and has the address in a facet."""
+    text = record.get("text")
+    if not (record.get("facets") and isinstance(text, str) and len(text) <= MAX_TEXT_LENGTH):
+        return text
+    links = [
+        (at(facet, "index", "byteStart"), at(facet, "index", "byteEnd"), feature["uri"])
+        for facet in _objects(record["facets"])
+        for feature in _objects(facet.get("features"))
+        if isinstance(feature.get("uri"), str) and len(feature["uri"]) <= MAX_FIELD_LENGTH
+    ]
+    data, parts, done = text.encode(errors="surrogatepass"), [], 0
+    for start, end, uri in sorted(link for link in links if type(link[0]) is type(link[1]) is int):
+        shown = data[start : min(end, start + MAX_FIELD_LENGTH)]
+        # A link may also be laid over ordinary words, which stay.
+        if start >= done and uri.startswith("http") and re.fullmatch(rb"\S+\.\S{2,}", shown):
+            parts += [
+                data[done:start],
+                quote(uri, "%/:=&?~#+!$,;'@()*[]", errors="replace").encode(),
+            ]
+            done = start + len(shown)
+    return b"".join([*parts, data[done:]]).decode(errors="replace")

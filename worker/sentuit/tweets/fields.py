@@ -1,35 +1,241 @@
-"""The names under which a post's fields are looked for, in JSON objects and in tables alike."""
+"""Finds a post's fields by their names, in JSON objects and in tables alike.
+
+Case, accents and separators do not count in a name, so `user.screen_name` below also finds
+`{"User": {"ScreenName": …}}` and a column called `user/screenName`.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from sentuit.tweets.countries import plain
+from sentuit.tweets.countries import MISSING, plain
+from sentuit.tweets.post import MAX_OBJECT_FIELDS, Json, Unreadable
+
+# Where X keeps the whole of a text that `text` has cut.
+_LONG_TEXTS = (
+    "note_tweet.text note_post.text note_tweet.note_tweet_results.result.text "
+    "extended_tweet.full_text full_text legacy.full_text raw_content"
+)
+_RETWEETED = "retweeted_status retweeted_tweet retweet legacy.retweeted_status_result.result"
+_USER = "user author core.user_results.result.legacy core.user_results.result.core"
+
+
+def _within(parents: str, names: str) -> str:
+    return " ".join(f"{parent}.{name}" for parent in parents.split() for name in names.split())
+
 
 NAMES = {
-    "text": "fulltext rawcontent text texto tweettext tweetcontent tweet tweets tuit content "
-    "contenido body hitsentence message mensaje comment comentario",
-    "id": "idstr id tweetid statusid",
-    "created_at": "createdat datetime timestamp tweetcreated createddate date fecha",
-    "time": "time hora",
+    "text": f"{_LONG_TEXTS} text texto tweet_text tweet_content texto_completo texto_tweet "
+    "texto_del_tweet post_text status_text tweet tweets tuit tuits content contenido body "
+    "rendered_content hit_sentence opening_text message mensaje comment comentario snippet",
+    "id": "id_str rest_id id tweet_id status_id post_id id_tweet id_tuit",
+    "created_at": "created_at legacy.created_at created_at_utc created_utc date_utc datetime "
+    "timestamp tweet_created_at tweet_created created_date created_time created creation_date "
+    "tweet_date tweet_time tweet_timestamp posted_at posted_time published_at published "
+    "post_date fecha_hora fecha_y_hora fecha_creacion fecha_de_creacion fecha_publicacion "
+    "fecha_de_publicacion date fecha timestamp_ms unix_timestamp",
+    "time": "time hora horario",
+    "zone": "timezone tz zona_horaria huso_horario utc_offset",
     "variant": "variant variante",
-    "country": "country countrycode pais",
-    "retweet": "retweet isretweet",
-    "url": "url",
+    "country": "country_code country pais codigo_pais",
+    "place": _within("place geo geo.place legacy.place", "country_code country"),
+    "location": f"{_within(_USER, 'location')} core.user_results.result.location.location "
+    "profile_location location ubicacion",
+    "author": f"{_within(_USER, 'screen_name username handle')} screen_name twitter_screen_name "
+    "username handle account.acct author autor user usuario nombre_de_usuario",
+    "url": "status_url tweet_url permalink url twitter_url link enlace",
+    "retweet": "retweet is_retweet es_retweet",
+    "retweet_of": f"{_within(_RETWEETED, 'id')} retweet_status_id referenced_tweets.retweeted.id",
+    "retweeted_text": _within(_RETWEETED, f"{_LONG_TEXTS} text content"),
+    "reply": "reply is_reply es_respuesta",
+    "reply_to": "in_reply_to_status_id in_reply_to_tweet_id in_reply_to_id reply_to_status_id "
+    "reply_to_sid legacy.in_reply_to_status_id_str in_reply_to_status_id_str in_reply_to_user_id "
+    "referenced_tweets.replied_to.id",
+    # Only X has the next two; other collections may have a field named like the third.
+    "references": "referenced_tweets referenced_posts",
+    "versions": "edit_history_tweet_ids edit_history_post_ids edit_history.initial_tweet_id "
+    "edit_history.edit_tweet_ids edit_info.edit.initial_tweet_id edit_info.initial.edit_tweet_ids "
+    "edit_control.initial_tweet_id edit_control.edit_tweet_ids",
+    "thread": "author_id conversation_id",
+    "variant_source": "variant_source",  # marks one of sentuit's own results
 }
+"""For each field, its names in order of preference. A dot goes into a nested object."""
+
+_LIST_FIELDS = ("references", "versions")
+# MongoDB, Avro and DynamoDB put a value in an object that names its type: {"$date": …}.
+_TYPE_NAMES = frozenset(
+    "$date $oid $numberLong $numberInt $numberDouble string long int S N".split()
+)
+_LONGEST_NAME = 200
+_CACHED_LAYOUTS = 4096
+ABSENT: Any = object()
+
+
+class Origin(NamedTuple):
+    """Where a field's value came from. Of two origins, the lower rank wins."""
+
+    rank: float
+    key: str
+
+
+class Fields(dict[str, Any]):
+    """A post's fields as the input has them: nothing here is checked yet."""
+
+    __slots__ = ("origins",)
+    origins: dict[str, Origin]
+
+
+class _Names:
+    """The names that may occur in one object: the post itself, or one nested in it."""
+
+    def __init__(self, paths: list[tuple[list[str], str, int]]) -> None:
+        self._fields = {"".join(path): (field, rank) for path, field, rank in reversed(paths)}
+        nested: dict[str, list[tuple[list[str], str, int]]] = {}
+        for path, field, rank in paths:
+            for cut in range(1, len(path)):
+                nested.setdefault("".join(path[:cut]), []).append((path[cut:], field, rank))
+        self._nested_paths = nested
+        self._nested: dict[str, _Names] = {}
+        self._layouts: dict[int, list[tuple[str, str, Origin, _Names | None]]] = {}
+
+    def layout(self, keys: Iterable[str]) -> "list[tuple[str, str, Origin, _Names | None]]":
+        """For each key that matters, best first: its field, and the names to look for inside."""
+        layout = []
+        for key in keys:
+            name = normalized(key)
+            field, rank = self._fields.get(name, ("", 0))
+            if name in self._nested_paths and name not in self._nested:
+                self._nested[name] = _Names(self._nested_paths[name])
+            if field or name in self._nested:
+                # A database's own `_id` or `@timestamp` yields to the post's.
+                origin = Origin(rank + 100 * key.startswith(("_", "@")), key)
+                layout.append((key, field, origin, self._nested.get(name)))
+        return sorted(layout, key=lambda entry: entry[2].rank)
+
+    def collect(self, source: Json, fields: Fields) -> None:
+        # A stream's objects have few sets of keys, so the names are matched once for each set.
+        layout = self._layouts.get(keys := _hash_of_keys(source))
+        if layout is None:
+            if len(self._layouts) >= _CACHED_LAYOUTS:
+                self._layouts.clear()
+            layout = self._layouts[keys] = self.layout(source)[:_LONGEST_NAME]
+        origins = fields.origins
+        for key, field, origin, nested in layout:
+            value = source[key]
+            if value is None:
+                continue
+            if type(value) is dict:
+                if nested:
+                    nested.collect(value, fields)
+                value = untyped(value)
+                if type(value) is dict and field not in ("id", "created_at"):
+                    continue
+            if type(value) is str:
+                # An empty text must not give way to some other column, such as a comment.
+                if value in MISSING and (field != "text" or origin.rank < _LONG_TEXT_RANKS):
+                    continue
+            elif field == "text" or (type(value) is list and field not in _LIST_FIELDS):
+                continue
+            if field and (field not in origins or origin.rank < origins[field].rank):
+                fields[field], origins[field] = value, origin
+
+
+def find_fields(post: Json) -> Fields:
+    fields = Fields()
+    fields.origins = {}
+    _POST.collect(post, fields)
+    return fields
 
 
 def match_names(names: Iterable[str], paths: Mapping[str, str]) -> dict[str, str]:
-    """For each field, the name that gives it. `paths` holds the user's own choices."""
-    by_key = {normalized(name): name for name in reversed(list(names))}
-    wanted = {field: spellings.split() for field, spellings in NAMES.items()}
-    wanted |= {field: [normalized(path)] for field, path in paths.items()}
-    return {
-        field: matches[0]
-        for field, keys in wanted.items()
-        if (matches := [by_key[key] for key in keys if key in by_key])
-    }
+    """For each field, the column that gives it. `paths` holds the user's own choices."""
+    row = {name: name for name in names}
+    columns = {field: key for key, field, _, _ in reversed(_POST.layout(row)) if field}
+    for field, path in paths.items():
+        # A path may lead into a column that holds objects.
+        column = row.get(_key_like(row, path)) or row.get(_key_like(row, path.partition(".")[0]))
+        columns.pop(field, None)
+        if column:
+            columns[field] = column
+    return columns
+
+
+def follow(value: Any, path: str) -> Any:
+    """The value at a user's dotted path, or ABSENT. A number picks from a list, from 0."""
+    while True:
+        name, dot, rest = path.partition(".")
+        if type(value) is dict:
+            if path in value:  # a column's name may hold dots
+                return value[path]
+            key = _key_like(value, name)
+            if dot and type(value.get(key)) not in (dict, list):
+                return value.get(_key_like(value, path), ABSENT)
+            value = value.get(key, ABSENT)
+        elif type(value) is list and name.isdecimal() and int(name) < len(value):
+            value = value[int(name)]
+        else:
+            return ABSENT
+        if not dot:
+            return value
+        path = rest
+
+
+def at(value: object, *keys: str) -> Any:
+    """The value under these exact keys, or None."""
+    for key in keys:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def untyped(value: Any) -> Any:
+    """`{"$date": {"$numberLong": "1"}}` gives `"1"`."""
+    while type(value) is dict and len(value) == 1 and not _TYPE_NAMES.isdisjoint(value):
+        (value,) = value.values()
+    return value
 
 
 def normalized(name: str) -> str:
-    """A name without its case, accents and separators: `Created At` is `createdat`."""
-    return re.sub(r"[\s_\-\"]", "", plain(name)) or name.strip()
+    """A name without its case, accents and separators: `Created At` gives `createdat`."""
+    return _normalized(name) if len(name) <= _LONGEST_NAME else ""
+
+
+@lru_cache(2 * MAX_OBJECT_FIELDS)
+def _normalized(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", plain(name)) or name.strip()
+
+
+_similar_keys: dict[tuple[int, str], str] = {}
+
+
+def _key_like(source: Json, name: str) -> str:
+    """The key that differs from `name` only in spelling; if there is none, `name`."""
+    if name in source:
+        return name
+    key = _similar_keys.get(search := (_hash_of_keys(source), name))
+    if key is None:
+        if len(_similar_keys) >= _CACHED_LAYOUTS:
+            _similar_keys.clear()
+        wanted = normalized(name)
+        matches = (key for key in source if wanted and normalized(key) == wanted)
+        key = _similar_keys[search] = next(matches, name)
+    return key
+
+
+def _hash_of_keys(source: Json) -> int:
+    """Caches hold this and not the keys, whose size the sender chooses."""
+    if len(source) > MAX_OBJECT_FIELDS:
+        raise Unreadable("too_large", f"an object has over {MAX_OBJECT_FIELDS:,} fields")
+    return hash(tuple(source))
+
+
+_LONG_TEXT_RANKS = len(_LONG_TEXTS.split())
+_POST = _Names(
+    [
+        (name.replace("_", "").split("."), field, rank)
+        for field, names in NAMES.items()
+        for rank, name in enumerate(names.split())
+    ]
+)

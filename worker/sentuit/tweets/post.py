@@ -8,20 +8,26 @@ from sentuit.results import Platform, VariantSource
 
 MAX_RECORD_BYTES = 8 * 2**20
 MAX_NESTING = 100
+MAX_OBJECT_FIELDS = 5000
 MAX_PAGE_POSTS = 1000
 MAX_TEXT_LENGTH = 50_000
+MAX_RECORD_TEXT = 1_000_000
+"""Characters in all of a record's posts, once each retweet has its original's text."""
 MAX_FIELD_LENGTH = 1000
 
+Json = dict[str, Any]
 Reason = Literal[
     "not_utf8",
     "bad_json",
     "bad_row",
+    "bad_schema",
     "no_text",
     "bad_field",
     "too_large",
     "too_deep",
     "too_long",
     "other_language",
+    "failed",
 ]
 
 
@@ -64,7 +70,7 @@ class Post:
     platform: Platform | None = None
     """None where the id is the user's own, or there is none."""
     edit_of: str | None = None
-    extra: dict[str, Any] | None = None
+    extra: Json | None = None
     id_field: str | None = None
     time_field: str | None = None
     """The names of the input's fields that gave `id` and `created_at`."""

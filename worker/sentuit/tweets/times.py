@@ -1,98 +1,210 @@
-"""A tweet's time, however it is spelled, as UTC text."""
+"""A tweet's time, however it is spelled, as UTC text. A spelling that is in doubt is refused."""
 
 import re
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from functools import cache, lru_cache
+from importlib.resources import files
 from time import gmtime, strftime
-from typing import Literal
+from zoneinfo import ZoneInfo
 
-from dateutil import parser
-
+from sentuit.settings.reading import DateOrder
 from sentuit.tweets.post import Unreadable
 
-DateOrder = Literal["dmy", "mdy"]
-
-_EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
-_DIGITS_OF_A_DATE = re.compile(r"20\d{6}(\d{6})?")  # as an epoch: the year 1970, or after 2600
-_TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}")
-_YEAR_FIRST = re.compile(r"\d{4}\D|\d{8}")
-_FIRST_MILLISECONDS = 10**11  # as seconds, this would be the year 5138
+_UTC_TEXT = "%Y-%m-%dT%H:%M:%SZ"
 _YEAR_10000_MS = 253_402_300_800_000
-_MONTHS = "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre"
+_LONGEST = 100
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?", re.ASCII)
+_X_FORM = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) \+0000 (\d{4})", re.ASCII)
+_NUMBER = re.compile(r"(\d+)(?:\.\d+)?", re.ASCII)
+# Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their digits.
+_EPOCH_DIGITS = {9: 9, 10: 10, 13: 10, 16: 10, 19: 10}
+_COMPACT = re.compile(
+    r"(20\d\d|19\d\d)-?(\d\d)-?(\d\d)(?:[T _]?(\d\d)(\d\d)(\d\d)?(?:\.?\d{3})?)?(?![\d:])"
+)
+_CLOCK = re.compile(
+    r"(?<![\d:+.])(?P<hour>\d\d?)"
+    r"(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|(?=\s?[ap]\.?\s?m\b))"
+    r"\s?(?:(?P<half>[ap])\.?\s?m\b\.?|(?:h|hs|hrs|horas)\b\.?)?",
+    re.IGNORECASE,
+)
+_OFFSET = re.compile(r"(?:GMT|UTC)? ?([+-])(\d\d?)(?::?([03]0|45))?(?![\d:])")
+_ZONE_NAME = re.compile(r"[A-Z][a-z]+(?:/[\w+-]+){1,2}|[A-Z]{1,5}\b")
+# Hours east of UTC. CST, CDT, AST, BST and IST are left out: each names several zones.
+_ABBREVIATIONS = {
+    name: timezone(timedelta(hours=hours))
+    for hours, names in {
+        3: "EEST",
+        2: "CEST EET",
+        1: "CET WEST",
+        0: "UTC GMT UT Z WET",
+        -3: "ART UYT CLST PYST BRT",
+        -4: "EDT CLT BOT PYT VET",
+        -5: "EST COT PET ECT",
+        -6: "MDT",
+        -7: "MST PDT",
+        -8: "PST",
+    }.items()
+    for name in names.split()
+}
+_ENGLISH_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
+_MONTH_NUMBERS = {name: f"{number:02}" for number, name in enumerate(_ENGLISH_MONTHS, 1)}
+_SPANISH_MONTH = re.compile(
+    r"\b(?:(ene(?:ro)?)|(febrero)|(marzo)|(abr(?:il)?)|(mayo)|(junio)|(julio)|(ago(?:sto)?)"
+    r"|(set|sep?tiembre)|(octubre)|(noviembre)|(dic(?:iembre)?))\b"
+)
+# A leading `mar` is Tuesday, not March, if a month's name follows.
+_SPANISH_FILLER = re.compile(
+    r"^(?:(?:lun|mi[eé]|jue|vie|s[aá]b|dom)\w*|martes|mar\b(?=.*[a-z]{3}))|\b(?:del?|a las?)\b|·"
+)
 
 
-class _Bilingual(parser.parserinfo):
-    JUMP = [*parser.parserinfo.JUMP, "de", "del"]  # noqa: RUF012
-    MONTHS = [  # noqa: RUF012
-        (*english, spanish, spanish[:3])  # type: ignore[misc]
-        for english, spanish in zip(parser.parserinfo.MONTHS, _MONTHS.split(), strict=True)
-    ]
-
-
-_SPELLED = parser.parser(_Bilingual())
-
-
-def read_time(value: object, order: DateOrder | None = None) -> str | None:
-    """A time without a zone is taken as UTC."""
-    if value is None or value == "":
+def read_time(
+    value: object, order: DateOrder | None = None, clock: object = None, zone: object = None
+) -> str | None:
+    """`clock` and `zone` come from fields of their own. A time without any zone is taken as UTC."""
+    if value is None or value == "" or value != value:
         return None
     try:
-        moment = _moment(value, order)
-        if moment.tzinfo:
-            moment = moment.astimezone(UTC)
+        if type(value) is str:
+            if not (clock or zone) and (text := _common_form(value)):
+                return text
+        elif type(value) is int or type(value) is float:
+            value = str(value)
+        else:
+            raise ValueError
+        if len(value) > _LONGEST:
+            raise ValueError
+        value = value.strip(' "')
+        if (number := _NUMBER.fullmatch(value)) and (seconds := _epoch(number[1])) is not None:
+            return strftime(_UTC_TEXT, gmtime(seconds))
+        return _in_utc(_written(value, order, clock, zone))
     except (ValueError, OSError, ArithmeticError):
-        raise Unreadable(
-            "bad_field", "created_at is not a time: write it like 2026-03-01T09:05:12Z"
-        ) from None
-    return moment.isoformat()[:19] + "Z"
+        raise _refusal("is not a time") from None
 
 
 def record_time(timestamp_ms: int) -> str | None:
     """A Kafka record's time. Producers may leave it out (-1) or set any number."""
-    if not 0 <= timestamp_ms < _YEAR_10000_MS:
-        return None
-    return strftime("%Y-%m-%dT%H:%M:%SZ", gmtime(timestamp_ms // 1000))
+    return _second_text(timestamp_ms // 1000) if 0 <= timestamp_ms < _YEAR_10000_MS else None
 
 
-def _moment(value: object, order: DateOrder | None) -> datetime:
-    if isinstance(value, int) and _DIGITS_OF_A_DATE.fullmatch(str(value)):
-        value = str(value)
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return datetime.fromtimestamp(value / 1000 if value >= _FIRST_MILLISECONDS else value, UTC)
-    if not isinstance(value, str) or len(value) > 80:
-        raise ValueError
-    value = value.strip()
-    if _EPOCH.fullmatch(value):
-        return _moment(float(value), order)
-    if _TWITTER.fullmatch(value):
-        return parsedate_to_datetime(value)
-    try:
-        return datetime.fromisoformat(value)
-    except ValueError:
-        return _spelled(value, "mdy" if _YEAR_FIRST.match(value) else order)
+@lru_cache(256)
+def _second_text(seconds: int) -> str:
+    return strftime(_UTC_TEXT, gmtime(seconds))
 
 
-def _spelled(text: str, order: DateOrder | None) -> datetime:
-    def parse(day_first: bool, filler: int) -> datetime:
+def _common_form(text: str) -> str | None:
+    """A shortcut for ISO 8601 and for X's form, which nearly every message has."""
+    if iso := _ISO.fullmatch(text):
+        moment = datetime.fromisoformat(text)
+        return f"{text[:10]}T{text[11:19]}Z" if iso[1] in (None, "Z") else _in_utc(moment)
+    if (parts := _X_FORM.fullmatch(text)) and parts[1] in _MONTH_NUMBERS:
+        text = f"{parts[4]}-{_MONTH_NUMBERS[parts[1]]}-{parts[2]}T{parts[3]}Z"
+        datetime.fromisoformat(text)  # refuses 30 February
+        return text
+    return None
+
+
+def _epoch(digits: str) -> int | None:
+    if digits == "0":
+        return 0
+    if len(digits) == 10 and re.fullmatch(r"20[012]\d(0\d|1[012])[0-3]\d[012]\d", digits):
+        raise _refusal("could be a date with its hour, or seconds since 1970")
+    return int(digits[: _EPOCH_DIGITS[len(digits)]]) if len(digits) in _EPOCH_DIGITS else None
+
+
+def _written(text: str, order: DateOrder | None, clock_field: object, zone: object) -> datetime:
+    """Takes the clock and the zone out of the text, and reads what is left as the date."""
+    if compact := _COMPACT.match(text):
+        year, month, day, hour, minute, second = compact.groups()
+        hours = f" {hour}:{minute}:{second or '00'}" if hour else ""
+        text = f"{year}-{month}-{day}{hours}{text[compact.end() :]}"
+    if clock_field and not re.search(r"[1-9]\d?:\d|:\d?[1-9]|:00 ?[Z+-]", text):
+        # The date has no clock, or the midnight that a spreadsheet adds to every date.
+        clock_text = str(clock_field)[:_LONGEST]
+        has_date = re.match(r"\d{4}-\d\d-", clock_text)
+        text = clock_text if has_date else f"{_CLOCK.sub('', text).rstrip('T')} {clock_text}"
+    clock = _CLOCK.search(text)
+    if not clock:
+        return _localized(datetime.combine(_date(text, order), time()), zone)
+    before, after = text[: clock.start()], text[clock.end() :].lstrip(" ([")
+    if re.search(r"(?:GMT|UTC| )-$", before):
+        raise ValueError  # this is a zone's offset, and there is no clock
+    if own_zone := _OFFSET.match(after):
+        # A name after the offset adds nothing: `-0600 CST`, `GMT-0600 (hora estándar central)`.
+        after = re.sub(r"[(\[].*[)\]]|\b[A-Z]{3,5}\b", "", after[own_zone.end() :])
+        zone = own_zone[0]
+    elif own_zone := _ZONE_NAME.match(after):
+        after = after[own_zone.end() :].lstrip(")]")
+        if not zone or own_zone[0] in _ABBREVIATIONS or "/" in own_zone[0]:
+            zone = own_zone[0]
+    day_text = re.sub(r"(?<=\d)[T_]$", "", before) + " " + after
+    return _localized(datetime.combine(_date(day_text, order), _time_of_day(clock)), zone)
+
+
+def _time_of_day(clock: re.Match[str]) -> time:
+    hour = int(clock["hour"])
+    if clock["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (clock["half"] in "pP")
+    return time(hour, int(clock["minute"] or 0), int(clock["second"] or 0))
+
+
+@lru_cache(4096)
+def _date(text: str, order: DateOrder | None) -> date:
+    from dateutil import parser  # slow to import, and only unusual spellings need it
+
+    text = _SPANISH_FILLER.sub(" ", text.lower()).strip(" ,-")
+    text = _SPANISH_MONTH.sub(lambda month: _ENGLISH_MONTHS[(month.lastindex or 0) - 1], text)
+    numbers = re.findall(r"\d+", text)
+    if len(numbers) != (3 if re.fullmatch(r"[\d\W]+", text) else 2) or max(map(len, numbers)) > 4:
+        raise ValueError  # a part is missing, or the text holds more than a date
+    if len(numbers[0]) == 4:
+        order = "mdy"
+
+    def parse(day_first: bool, filler: int = 1) -> datetime:
         default = datetime(2000 + filler, filler, filler, tzinfo=UTC)
-        return _SPELLED.parse(text, default, tzinfos=_numeric_zone, dayfirst=day_first)
+        return parser.parse(text, default=default, dayfirst=day_first)
 
-    # dateutil reads GMT-3 as POSIX does, three hours east; people mean west.
-    text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", text)
-    text = re.sub(r"\b([ap])\.\s?m\.", r"\1m", text)
-    moment = parse(order == "dmy", 1)
-    if moment != parse(order == "dmy", 3):
-        raise ValueError  # the year, month or day is missing
-    if order is None and moment != parse(True, 1):
-        raise Unreadable(
-            "bad_field",
-            "created_at could be day/month or month/day: write it like 2026-03-01, "
-            "or give a table's --date-order",
-        )
+    day = parse(order == "dmy")
+    if day != parse(order == "dmy", 3) or day.time() != time():
+        raise ValueError
+    if order is None and (day != parse(True) or re.fullmatch(r"\d\d-\d\d-\d\d", text)):
+        raise _refusal("could be day/month or month/day", ", or give --date-order")
+    return day.date()
+
+
+def _localized(moment: datetime, zone: object) -> datetime:
+    moment = moment.replace(tzinfo=_zone(str(zone).strip()[:_LONGEST]) if zone else UTC)
+    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+        raise _refusal("falls in the hour when that zone's clocks change")
     return moment
 
 
-def _numeric_zone(name: str | None, offset: int | None) -> int | None:
-    if name and offset is None:
-        raise ValueError  # CST, for one, names several zones
-    return offset
+@lru_cache(256)
+def _zone(name: str) -> tzinfo:
+    if name.upper() in _ABBREVIATIONS:
+        return _ABBREVIATIONS[name.upper()]
+    offset = _OFFSET.fullmatch(f"+{name}" if name[:1].isdigit() else name)
+    # Three digits, as in -300, may be minutes or hours and minutes.
+    if offset and int(offset[2]) <= 14 and not re.fullmatch(r"[+-]?\d{3}", name):
+        size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-size if offset[1] == "-" else size)
+    if "/" in name and name in _zone_names():
+        return ZoneInfo(name)
+    raise _refusal("has a time zone that is unknown, or that names several zones")
+
+
+@cache
+def _zone_names() -> set[str]:
+
+    return set(files("tzdata").joinpath("zones").read_text("utf-8").split())
+
+
+def _in_utc(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat()[:19] + "Z"
+
+
+def _refusal(problem: str, remedy: str = "") -> Unreadable:
+    return Unreadable(
+        "bad_field", f"created_at {problem}: write it like 2026-03-01T09:05:12Z{remedy}"
+    )

@@ -1,0 +1,120 @@
+"""Restores a text that a program escaped, quoted, mis-decoded or wrapped in HTML."""
+
+import re
+from html.parser import HTMLParser
+
+from sentuit.tweets.post import MAX_TEXT_LENGTH, Unreadable
+
+# What UTF-8's first bytes look like in Windows-1252, Latin-1, Mac Roman and the DOS code pages.
+_MOJIBAKE_SIGNS = "ÂÃâð√¬\u201a\uf8ff├┬ƒ\x80-\x9f"
+_MOJIBAKE = re.compile(f"[{_MOJIBAKE_SIGNS}]")
+_SUSPECT = re.compile(f"[\\\\<{_MOJIBAKE_SIGNS}\ud800-\udfff]")
+_STRING_LITERAL = re.compile(r"""([bu]?)(["'])((?:(?!\2)[^\\]|\\.)*+)\2""", re.DOTALL)
+_ESCAPE = re.compile(
+    r"(?P<bytes>(?:\\x[0-9a-fA-F]{2})+)"
+    r"|\\(?P<code>u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"
+    r"""|\\(?P<letter>[nrt\\/"'])"""
+)
+_LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
+_ESCAPED_NON_ASCII = re.compile(r"\\(?:x[89a-fA-F][0-9a-fA-F]|u[0-9a-fA-F]{4})")
+_ESCAPED_EMOJI = re.compile(r"\\(?:U0001[fF]|u[dD]83[c-eC-E]\\u|xf0\\x9f)")
+# `\n` is surely a line break where it is doubled, follows punctuation or starts no word.
+# `sí\no` and `el \n de Python` are what their authors typed.
+_ESCAPED_LINE_BREAK = re.compile(r"\\n(?:\\n|[^\sa-záéíóú.,\"')])|[^\w\s\\\"'(]\\n|\\r\\n")
+_WINDOWS_PATH = re.compile(r"(?<![\w@])[A-Z]:\\(?!n[^a-z])|\\\\\w")
+_R_ESCAPE = re.compile(
+    r"(?P<bytes><[c-f][0-9a-f]>(?:<[89a-f][0-9a-f]>|<U\+00[89AB][0-9A-F]>)+|<(?:e[19d]|f[13a]|bf|a1)>)"
+    r"|<U(?P<code>\+(?:000[0-9A-F]|0010)?[0-9A-F]{4})>"
+)
+_HTML_PARAGRAPHS = re.compile(r"<p[ >].*</p>\s*", re.DOTALL)
+
+
+def restored(text: str, escaped: bool = False) -> str:
+    """The text as its author wrote it. `escaped` says that `\\n` is known to be a line break."""
+    if text.startswith(("b'", 'b"', "u'", '"', "'")):
+        literal = _STRING_LITERAL.fullmatch(text)
+        # Quotation marks alone prove nothing: many tweets are quotations.
+        if literal and (literal[1] or escaped or _ESCAPE.search(text)):
+            return _repaired(_ESCAPE.sub(_character, literal[3]))
+    if not _SUSPECT.search(text):
+        return text
+    if "\\" in text:
+        if _ESCAPED_EMOJI.search(text) or (_is_escaped_ascii(text)):
+            text = _ESCAPE.sub(_character, text)
+        elif escaped or _has_escaped_line_breaks(text):
+            text = text.replace("\\r\\n", "\n").replace("\\n", "\n")
+    return _repaired(text)
+
+
+def whole_characters(text: str) -> str:
+    """Join the halves of emoji, and replace a half that is alone, which UTF-8 cannot hold."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _is_escaped_ascii(text: str) -> bool:
+    """Whatever escapes one accent escapes them all, so a text that still has one was typed."""
+    return text.isascii() and bool(_ESCAPED_NON_ASCII.search(text))
+
+
+def _has_escaped_line_breaks(text: str) -> bool:
+    if "\n" in text or _WINDOWS_PATH.search(text):
+        return False
+    return bool(_ESCAPED_LINE_BREAK.search(text))
+
+
+def _repaired(text: str) -> str:
+    if "<" in text:
+        text = _R_ESCAPE.sub(_character, text)
+        if _HTML_PARAGRAPHS.fullmatch(text):
+            text = html_text(text)
+    text = whole_characters(text)
+    if _MOJIBAKE.search(text):
+        from ftfy import fix_encoding  # slow to import, and most streams never need it
+
+        text = fix_encoding(text)
+    return text
+
+
+def _character(escape: re.Match[str]) -> str:
+    if escape.lastgroup == "letter":
+        return _LETTERS.get(escape["letter"], escape["letter"])
+    if escape.lastgroup == "code":
+        return chr(int(escape["code"][1:], 16))
+    data = bytes.fromhex(re.sub(r"\\x|<U\+00|[<>]", "", escape["bytes"]))
+    try:
+        return data.decode(errors="surrogatepass")
+    except UnicodeDecodeError:  # one or two accents in Latin-1, or UTF-8 that was cut
+        is_latin = len(data) <= 2 and min(data) >= 0xA0
+        return data.decode("latin-1" if is_latin else "utf-8", "replace")
+
+
+def html_text(markup: str) -> str:
+    if len(markup) > 4 * MAX_TEXT_LENGTH:
+        raise Unreadable("too_long", f"the HTML has over {4 * MAX_TEXT_LENGTH:,} characters")
+    reader = _HtmlText()
+    # The parser is slow on tags that never close, and fails on `<![` and on endless numbers.
+    markup = re.sub(r"&(?=#\d{8})", "&amp;", markup)
+    reader.feed(re.sub(r"<(?![a-zA-Z/][^<>]*>)", "&lt;", markup))
+    reader.close()
+    return "".join(reader.parts).strip()
+
+
+class _HtmlText(HTMLParser):
+    _BLOCKS = frozenset({"p", "li", "blockquote", "pre", "div", "h1", "h2", "h3"})
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: list[str] = []
+
+    def handle_data(self, data: str) -> None:
+        self.parts.append(data)
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        if tag == "br":
+            self.parts.append("\n")
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in self._BLOCKS:
+            self.parts.append("\n\n")

@@ -1,0 +1,122 @@
+"""Checks the fields of a post, as exports spell them, and makes a Post of them."""
+
+import re
+from typing import Any
+
+from sentuit.settings.reading import DateOrder
+from sentuit.tweets.countries import MISSING, SPANISH_SPEAKING, country_of, read_variant
+from sentuit.tweets.escapes import restored, whole_characters
+from sentuit.tweets.fields import Fields, normalized
+from sentuit.tweets.places import country_at
+from sentuit.tweets.post import MAX_FIELD_LENGTH, MAX_TEXT_LENGTH, Post, Unreadable
+from sentuit.tweets.times import read_time
+
+_MANUAL_RETWEET = re.compile(r"RT @\w+:")
+_TRUE = frozenset("true t verdadero 1 1.0 yes y si sí".split())
+_NO_ID = (None, 0, -1, "0", "-1")
+# Exports keep spreadsheets from rounding an id by making it text: "123", ="123", '123, x123.
+_GUARDED_ID = re.compile(r"""=?"(\d+)"|(?:['x\t]|(?i:id):? ?)(\d{15,20})'?|(\d{1,15})\.0""")
+_ROUNDED_ID = re.compile(r"\d[.,]?\d*E\+\d+|\d{16,}\.0", re.IGNORECASE)
+_HAS_DATE = re.compile(r"\d{9}|\d{4}.*\d:\d|\d:\d.*\d{4}|\d[-/]\d\d?[-/]\d")
+
+
+def read_text(text: object, original: Any, escaped: bool = False) -> Post:
+    """A post with this text, restored if it was escaped or mis-decoded, and no other field."""
+    if isinstance(text, str):
+        if len(text) > MAX_TEXT_LENGTH:
+            raise Unreadable("too_long", f"the text has over {MAX_TEXT_LENGTH:,} characters")
+        text = restored(text, escaped)
+        if text and not text.isspace():
+            retweet = text[0] == "R" and bool(_MANUAL_RETWEET.match(text))
+            return Post(text, None, None, None, "detected", retweet, None, original)
+    raise Unreadable("no_text", "the text is empty or is not a string")
+
+
+def read_post(fields: Fields, original: Any, order: DateOrder | None) -> Post:
+    get = fields.get
+    text = get("text")
+    if type(text) is str and len(text) < 10 and text in MISSING:
+        text = None
+    identifier = get("id")
+    # If the id is quoted, every cell was written as JSON, and the text's quotes are not its own.
+    quoted = type(identifier) is str and identifier[:1] == '"' == str(text)[:1]
+    # The text comes last: in a page, it may be one long text that every post shares.
+    post_id = None if identifier is None else read_id(identifier)
+    created_at, time_field = _read_time(fields, order)
+    variant = read_variant(get("variant")) if "variant" in fields else None
+    post = read_text(text, original, quoted or "escaped" in fields)
+    post.created_at, post.time_field = created_at, time_field
+    if post_id:
+        post.id, post.id_field = post_id, fields.origins["id"].key
+    if variant:
+        post.variant, post.variant_source = variant, "given"
+    if fields.keys() <= _BASIC_FIELDS:
+        return post
+    if not variant:
+        _locate(post, fields)
+    post.retweet = post.retweet or _is_true(get("retweet")) or get("retweet_of") not in _NO_ID
+    post.reply = _is_true(get("reply")) or get("reply_to") not in _NO_ID
+    if (url := _short_text(get("url"))) and url.startswith(("https://", "http://")):
+        post.url = url
+    if author := _short_text(get("author")):
+        post.author = author.lstrip("'@") or None
+    return post
+
+
+_BASIC_FIELDS = frozenset({"text", "id", "created_at"})
+
+
+def read_id(value: object) -> str | None:
+    if type(value) is str and value.isdigit() and len(value) <= MAX_FIELD_LENGTH:
+        return value
+    if type(value) is int and abs(value) < 10**30:
+        return str(value)
+    if value is None or value != value:
+        return None
+    if type(value) in (str, int, float) and len(text := str(value)) <= MAX_FIELD_LENGTH:
+        if guarded := _GUARDED_ID.fullmatch(text):
+            return guarded[guarded.lastindex or 0]
+        if _ROUNDED_ID.fullmatch(text):
+            raise Unreadable(
+                "bad_field",
+                "a spreadsheet has rounded the id: save that column as text, or drop it",
+            )
+        if type(value) is not float:
+            return None if text.strip() in MISSING else whole_characters(text.strip())
+    raise Unreadable(
+        "bad_field", f"id is not a string or integer of at most {MAX_FIELD_LENGTH} characters"
+    )
+
+
+def _read_time(fields: Fields, order: DateOrder | None) -> tuple[str | None, str | None]:
+    """The time, and the name of the field that gave it."""
+    clock, zone = fields.get("time"), fields.get("zone")
+    if "created_at" in fields:
+        key = fields.origins["created_at"].key
+        if zone and normalized(key).endswith("utc"):
+            zone = None
+        return read_time(fields["created_at"], order, clock, zone), key
+    if clock and _HAS_DATE.search(str(clock)[:100]):
+        return read_time(clock, order, None, zone), fields.origins["time"].key
+    return None, None
+
+
+def _locate(post: Post, fields: Fields) -> None:
+    """Set the variant from the first of a country field, a geotag and the author's profile."""
+    country, place, location = fields.get("country"), fields.get("place"), fields.get("location")
+    if type(country) is str and (code := country_of(country)):
+        post.variant, post.variant_source = code, "given"
+    elif type(place) is str and (code := country_of(place)) in SPANISH_SPEAKING:
+        post.variant, post.variant_source = code, "place"
+    elif type(location) is str and (code := country_at(location)):
+        post.variant, post.variant_source = code, "profile"
+
+
+def _is_true(value: object) -> bool:
+    return value is True or (bool(value) and str(value)[:20].strip(' "').lower() in _TRUE)
+
+
+def _short_text(value: object) -> str | None:
+    if type(value) is str and len(value) <= MAX_FIELD_LENGTH:
+        return whole_characters(value.strip(' "'))
+    return None
