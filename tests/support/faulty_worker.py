@@ -16,7 +16,7 @@ from sentuit.cli.main import main
 from sentuit.counts.store import Store
 from sentuit.counts.tally import Tally
 from sentuit.labelling import Labeller
-from sentuit.stream import label_loop
+from sentuit.tweets.messages import MessageReader
 
 
 def always(*_):
@@ -24,7 +24,7 @@ def always(*_):
 
 
 STEPS = {
-    "read": (label_loop, "read_message", always),
+    "read": (MessageReader, "read", always),
     "labelled": (Labeller, "outcomes", always),
     "sent": (KafkaProducer, "flush", always),
     "offsets-sent": (KafkaProducer, "send_offsets_to_transaction", always),

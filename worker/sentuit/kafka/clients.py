@@ -1,24 +1,27 @@
-"""Makes kafka-python's clients, and sorts their errors into passing and lasting ones."""
+"""Makes kafka-python's clients, and sorts their errors into transient and permanent ones."""
 
-import logging
 import ssl
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from kafka import errors
 
 from sentuit.errors import SentuitError, Unavailable
-from sentuit.kafka import last_words  # noqa: F401
+from sentuit.kafka import workarounds
 from sentuit.kafka.login import login_options
 from sentuit.settings import Settings
 
 Client = TypeVar("Client")
+Value = TypeVar("Value")
 
 _CREDENTIALS = (
-    "check SENTUIT_KAFKA_USERNAME, SENTUIT_KAFKA_PASSWORD and SENTUIT_KAFKA_SASL_MECHANISM"
+    "check SENTUIT_KAFKA_SASL_MECHANISM and its credentials, such as SENTUIT_KAFKA_USERNAME and "
+    "SENTUIT_KAFKA_PASSWORD"
 )
-_LASTING: dict[type[BaseException], str] = {
+_REMEDIES: dict[type[BaseException], str] = {
     errors.AuthorizationError: "grant the permissions that `sentuit doctor` lists",
     errors.SaslAuthenticationFailedError: _CREDENTIALS,
     errors.UnsupportedSaslMechanismError: _CREDENTIALS,
@@ -36,25 +39,22 @@ def connect(make: Callable[..., Client], settings: Settings, **options: Any) -> 
     common = {
         "bootstrap_servers": list(settings.kafka_bootstrap),
         "client_id": "sentuit",
-        "bootstrap_timeout_ms": 5000,
-        "request_timeout_ms": 15_000,
+        "bootstrap_timeout_ms": 8000,
+        "request_timeout_ms": 30_000,  # Azure Event Hubs asks for over 20 s
         "reconnect_backoff_max_ms": 1000,
         **login_options(settings),
     }
-    # The client reports every failure to connect as a timeout, and only logs the cause.
-    causes, logger = _Causes(), logging.getLogger("kafka.net.manager")
-    logger.addHandler(causes)
-    try:
-        return make(**common | options)
-    except errors.KafkaError as error:
-        cause = causes.last or error
-        raise lasting(cause) or Unavailable(
-            f"cannot reach Kafka at {','.join(settings.kafka_bootstrap)} ({cause}): start it "
-            "(`deploy/services up`), or check SENTUIT_KAFKA_BOOTSTRAP and "
-            "SENTUIT_KAFKA_SECURITY_PROTOCOL"
-        ) from None
-    finally:
-        logger.removeHandler(causes)
+    workarounds.install()
+    with workarounds.logged_errors() as causes:
+        try:
+            return make(**common | options)
+        except errors.KafkaError as error:
+            causes = causes or [error]
+            raise next(filter(None, map(_permanent, causes)), None) or Unavailable(
+                f"cannot reach Kafka at {','.join(settings.kafka_bootstrap)} ({causes[-1]}): start "
+                "it (`deploy/services up`), or check SENTUIT_KAFKA_BOOTSTRAP and "
+                "SENTUIT_KAFKA_SECURITY_PROTOCOL"
+            ) from None
 
 
 @contextmanager
@@ -63,29 +63,35 @@ def explained() -> Iterator[None]:
     try:
         yield
     except errors.KafkaError as error:
-        raise lasting(error) or Unavailable(
+        raise _permanent(error) or Unavailable(
             f"a Kafka call failed with {str(error)[:300]}"
         ) from error
 
 
-def lasting(error: BaseException) -> SentuitError | None:
-    """The client wraps causes in three ways: chained, as an argument, and as text."""
+def _permanent(error: BaseException) -> SentuitError | None:
+    """The error with its remedy, if trying again cannot help."""
     text = " ".join(str(error).split())[:300]
+    # The client passes a cause on in three ways: chained, as an argument, and as text.
     causes = (error, error.__cause__, *error.args)
-    for kind, advice in _LASTING.items():
+    for kind, advice in _REMEDIES.items():
         if any(isinstance(cause, kind) for cause in causes) or kind.__name__ in text:
             return SentuitError(f"Kafka refused ({text}): {advice}")
     if "CERTIFICATE_VERIFY_FAILED" in text:
         return SentuitError(
-            f"Kafka is not trusted ({text}): {_LASTING[ssl.SSLCertVerificationError]}"
+            f"Kafka is not trusted ({text}): {_REMEDIES[ssl.SSLCertVerificationError]}"
         )
     return None
 
 
-class _Causes(logging.Handler):
-    last: BaseException | None = None
+def in_background(call: Callable[[], Value]) -> Future[Value]:
+    """Runs a call that may never return. An executor's threads would keep the process alive."""
+    outcome: Future[Value] = Future()
 
-    def emit(self, record: logging.LogRecord) -> None:
-        for argument in record.args or ():
-            if isinstance(argument, BaseException) and not (self.last and lasting(self.last)):
-                self.last = argument
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome

@@ -2,13 +2,13 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import Any, Literal, NamedTuple
 
 from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import ConfigResource, OffsetSpec
-from kafka.structs import OffsetAndMetadata
+from kafka.structs import OffsetAndMetadata, OffsetAndTimestamp
 
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.kafka.clients import connect, explained
@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 
 PARTITIONS = 6
 OUTPUT_RETENTION_DAYS = 90
-_MARK = "topic:"
-_LARGEST_RECORD = MAX_RECORD_BYTES + 2**20
+_LONG_RETENTION = {"retention.ms": str(OUTPUT_RETENTION_DAYS * 86_400_000), "retention.bytes": "-1"}
+_ID_PREFIX, _NO_ID = "topic:", "none"
 
 
 class Topic(NamedTuple):
@@ -30,12 +30,17 @@ class Topic(NamedTuple):
     id: str
     partitions: int
 
-    def owns(self, offset: OffsetAndMetadata) -> bool:
-        """Whether a group's offset is of this topic, and not of a deleted one of its name."""
-        return not offset.metadata.startswith(_MARK) or offset.metadata == _MARK + self.id
-
     def offset(self, number: int) -> OffsetAndMetadata:
-        return OffsetAndMetadata(number, _MARK + self.id)
+        """An offset to commit. It carries this topic's id, for `owned` to check."""
+        return OffsetAndMetadata(number, "" if self.id == _NO_ID else _ID_PREFIX + self.id)
+
+    def owned(self, offsets: Mapping[int, OffsetAndMetadata]) -> dict[int, int]:
+        """A group's offsets, without those that are of a deleted topic of the same name."""
+        return {
+            number: entry.offset
+            for number, entry in offsets.items()
+            if entry.metadata == _ID_PREFIX + self.id or not entry.metadata.startswith(_ID_PREFIX)
+        }
 
 
 class TopicChanged(Unavailable):
@@ -50,6 +55,8 @@ class TopicAccess(NamedTuple):
 
 
 class Cluster:
+    """Several threads may use one at once."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.admin = connect(KafkaAdminClient, settings)
@@ -87,43 +94,64 @@ class Cluster:
                 raise TopicChanged(f"the topic {topic.name} was deleted, re-created or enlarged")
 
     def ensure(self, *names: str) -> list[Topic]:
-        for name, found in zip(names, self.find(*names), strict=True):
-            if not found:
+        """Creates those that are missing."""
+        for name, topic in zip(names, self.find(*names), strict=True):
+            if not topic:
                 self._create(name)
         for _ in range(50):
-            if all(self.find(*names)):
-                break
+            topics = [topic for topic in self.find(*names) if topic]
+            if len(topics) == len(names):
+                return topics
             time.sleep(0.1)
         return [self.topic(name) for name in names]
 
+    def enlarge(self, topic: Topic, partitions: int) -> bool:
+        """Adds partitions, if this user may and the topic is as sentuit creates its output."""
+        as_created = _LONG_RETENTION.items() <= self.config(topic.name).items()
+        if topic.partitions < PARTITIONS or not as_created:
+            return False
+        try:
+            with suppress(errors.InvalidPartitionsError):  # another worker was quicker
+                self.admin.create_partitions({topic.name: partitions})
+        except (errors.AuthorizationError, errors.PolicyViolationError):
+            return False
+        return True
+
     def config(self, topic: str) -> dict[str, str]:
         resource = ConfigResource("topic", topic)
-        found = self.admin.describe_configs([resource], config_filter="all")["topic"][topic]
-        if not found:
+        entries = self.admin.describe_configs([resource], config_filter="all")["topic"][topic]
+        if not entries:
             self.topic(topic)
             raise Unavailable(f"cannot read the settings of {topic}: grant DescribeConfigs on it")
-        return {name: entry["value"] for name, entry in found.items()}
+        return {name: entry["value"] for name, entry in entries.items()}
 
     def offsets(self, topic: Topic, where: Literal["start", "end", "stable"]) -> dict[int, int]:
         """`stable` stops at the first open transaction; `end` does not."""
         spec = OffsetSpec.EARLIEST if where == "start" else OffsetSpec.LATEST
-        found = self.admin.list_partition_offsets(
+        listed = self.admin.list_partition_offsets(
             dict.fromkeys(partitions_of(topic), spec),
             "read_committed" if where == "stable" else "read_uncommitted",
         )
-        return {partition.partition: entry.offset for partition, entry in found.items()}
+        return {partition.partition: entry.offset for partition, entry in listed.items()}
 
     def offsets_since(self, topic: Topic, timestamp_ms: int) -> dict[int, int]:
-        """Each partition's first offset written at or after a time, or else its stable end."""
+        """Each partition's first offset with this timestamp or a later one, or its stable end."""
+        ends = self.offsets(topic, "stable")
+        firsts = self._first_since(topic, timestamp_ms)
+        return ends | {number: entry.offset for number, entry in firsts.items()}
+
+    def first_timestamps(self, topic: Topic) -> dict[int, int]:
+        """The timestamp of the first record in each partition that has one."""
+        return {number: entry.timestamp for number, entry in self._first_since(topic, 0).items()}
+
+    def _first_since(self, topic: Topic, timestamp_ms: int) -> dict[int, OffsetAndTimestamp]:
         since = dict.fromkeys(partitions_of(topic), max(0, timestamp_ms))
         listed = self.admin.list_partition_offsets(since, "read_committed")
-        return self.offsets(topic, "stable") | {
-            key.partition: entry.offset for key, entry in listed.items() if entry.offset >= 0
-        }
+        return {key.partition: entry for key, entry in listed.items() if entry.offset >= 0}
 
     def committed(self, group: str, topic: Topic) -> dict[int, OffsetAndMetadata]:
-        found = self.admin.list_group_offsets({group: partitions_of(topic)})[group]
-        return {key.partition: entry for key, entry in found.items() if entry.offset >= 0}
+        listed = self.admin.list_group_offsets({group: partitions_of(topic)})[group]
+        return {key.partition: entry for key, entry in listed.items() if entry.offset >= 0}
 
     def group(self, name: str) -> dict[str, Any]:
         """Waits for a coordinator: a new cluster elects them when it is first asked for one."""
@@ -145,14 +173,16 @@ class Cluster:
         configs = {
             "cleanup.policy": "delete",
             "min.insync.replicas": str(max(1, copies - 1)),
-            "max.message.bytes": str(_LARGEST_RECORD),
+            "max.message.bytes": str(MAX_RECORD_BYTES),  # the most that hosted services allow
         }
+        partitions = PARTITIONS
+        if name in (self.settings.output_topic, self.settings.delete_topic):
+            configs |= _LONG_RETENTION  # the counts are rebuilt from these two
         if name == self.settings.output_topic:
-            configs |= {
-                "retention.ms": str(OUTPUT_RETENTION_DAYS * 86_400_000),
-                "retention.bytes": "-1",
-            }
-        shape = {"num_partitions": PARTITIONS, "replication_factor": copies, "configs": configs}
+            with suppress(errors.AuthorizationError):  # a counter need not see the input
+                (source,) = self.find(self.settings.input_topic)
+                partitions = max(partitions, source.partitions if source else 0)
+        shape = {"num_partitions": partitions, "replication_factor": copies, "configs": configs}
         try:
             with suppress(errors.TopicAlreadyExistsError):
                 self.admin.create_topics({name: shape})
@@ -183,4 +213,5 @@ def _topic(described: dict[str, Any]) -> Topic | None:
         return None
     if error is not errors.NoError:
         raise error(described["name"])
-    return Topic(described["name"], str(described["topic_id"]), len(described["partitions"]))
+    topic_id = described.get("topic_id") or _NO_ID  # brokers before Kafka 2.8 have none
+    return Topic(described["name"], str(topic_id), len(described["partitions"]))

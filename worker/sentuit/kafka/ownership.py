@@ -4,12 +4,43 @@ The group that writes a topic is noted as the metadata of an offset, in a group 
 Kafka drops that offset along with the topic.
 """
 
+import time
+
 from kafka import TopicPartition, errors
 from kafka.structs import OffsetAndMetadata
 
+from sentuit.clock import Clock, Timer
 from sentuit.errors import SentuitError
 from sentuit.kafka.cluster import Cluster, Topic
 from sentuit.settings import Settings
+
+_CHECK_SECONDS, _RENEW_SECONDS = 2, 3600
+
+
+class Claim:
+    """A labeller's hold on its output topic and its group. Raises if another pipeline has them."""
+
+    def __init__(self, cluster: Cluster, output: Topic, clock: Clock = time.monotonic) -> None:
+        self._cluster, self._output, self._clock = cluster, output, clock
+        check_group(cluster)
+        claim_output(cluster, output)
+        self._check, self._renewal = Timer(0, clock), Timer(_RENEW_SECONDS, clock)
+
+    @property
+    def due(self) -> bool:
+        return self._check.expired
+
+    def keep(self) -> None:
+        """Call this often. It asks the cluster only when a check is due."""
+        if not self.due:
+            return
+        check_group(self._cluster, joined=True)
+        if self._renewal.expired:  # Kafka forgets the offsets of an empty group after a week
+            claim_output(self._cluster, self._output)
+            self._renewal.restart()
+        else:
+            check_writer(self._cluster, self._output)
+        self._check = Timer(_CHECK_SECONDS, self._clock)
 
 
 def writer_group(settings: Settings) -> str:
@@ -32,7 +63,6 @@ def check_writer(cluster: Cluster, output: Topic) -> None:
 
 
 def claim_output(cluster: Cluster, output: Topic) -> None:
-    """Call this now and then: Kafka forgets the offsets of an empty group after a week."""
     check_writer(cluster, output)
     note = {TopicPartition(output.name, 0): OffsetAndMetadata(0, cluster.settings.group)}
     for error in cluster.admin.alter_group_offsets(writer_group(cluster.settings), note).values():

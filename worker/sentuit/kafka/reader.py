@@ -1,36 +1,33 @@
-"""Reads a topic in micro-batches as one member of a group, from offsets that its owner keeps."""
+"""Reads a topic in batches as one member of a group, from offsets that the caller stores.
 
+A partition's *cursor* is the first offset whose work is not stored yet. A *jump* is where reading
+went on instead, because the topic no longer holds the cursor's offset.
+"""
+
+import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition, errors
+from kafka import ConsumerRebalanceListener, TopicPartition, errors
 from kafka.structs import ConsumerGroupMetadata
 
+from sentuit.clock import Timer
 from sentuit.errors import Unavailable
-from sentuit.kafka import header_keys  # noqa: F401
-from sentuit.kafka.clients import connect
-from sentuit.kafka.cluster import Cluster, Topic, partitions_of
+from sentuit.kafka import workarounds
+from sentuit.kafka.clients import in_background
+from sentuit.kafka.cluster import Cluster, Topic, TopicChanged, partitions_of
+from sentuit.kafka.consumer import Consumer
 from sentuit.kafka.records import Record
-from sentuit.settings import Settings
 
-_IDLE_POLL_MS, _JOINING_POLL_MS = 500, 200
+MOST_BATCH_BYTES = 8 * 2**20
+_GROUP_POLL_SECONDS, _SHORTEST_POLL_SECONDS = 0.2, 0.005
+_SLOWEST_WORK_SECONDS = 1800
 
-
-def open_consumer(settings: Settings, **options: Any) -> KafkaConsumer:
-    safe = {
-        "enable_auto_commit": False,
-        "auto_offset_reset": "none",
-        "isolation_level": "read_committed",
-        "allow_auto_create_topics": False,
-        "metrics_enabled": False,
-        # A busy partition's next fetch waits behind this one, so this bounds the latency.
-        "fetch_max_wait_ms": 100,
-        "fetch_max_bytes": 8 * 2**20,
-    }
-    return connect(KafkaConsumer, settings, **safe | options)
+Cursors = Callable[[list[int]], dict[int, int] | None]
+"""Gives the cursors of some partitions, or None to be asked again."""
 
 
 @dataclass
@@ -38,11 +35,10 @@ class Assignment:
     """Lives from one rebalance to the next, so nothing read under an old one can be committed."""
 
     partitions: list[int]
-    group: ConsumerGroupMetadata
+    generation: ConsumerGroupMetadata
     cursors: dict[int, int] | None = None
-    """How far the owner has stored its work. None until that has been looked up."""
+    """None until they have been looked up."""
     jumps: dict[int, int] = field(default_factory=dict)
-    """Where reading resumed instead, because the topic no longer holds the cursor's offset."""
 
 
 @dataclass(frozen=True)
@@ -52,109 +48,195 @@ class Batch:
     ends: dict[int, int]
     """Past the last record, and past any transaction markers that follow it."""
     behind: dict[int, int]
+    """How many offsets follow `ends`, where the broker has said."""
     jumps: dict[int, int]
-    group: ConsumerGroupMetadata
+    generation: ConsumerGroupMetadata
+
+
+class Progress(NamedTuple):
+    """Offsets to commit for a group, and the generation of it in which they were reached."""
+
+    topic: Topic
+    offsets: dict[int, int]
+    generation: ConsumerGroupMetadata
 
 
 class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, cluster: Cluster, topic: Topic, group: str, **options: Any) -> None:
-        self._cluster, self._topic = cluster, topic
+    def __init__(
+        self,
+        cluster: Cluster,
+        topic: Topic,
+        group: str,
+        storing: Callable[[], bool] = lambda: False,
+        alive: Callable[[], object] = lambda: None,
+        **options: Any,
+    ) -> None:
+        """`storing` tells whether an earlier batch is still being stored, by another thread.
+
+        `alive` is called now and then while slow work keeps the caller from reading.
+        """
+        self._cluster, self._topic, self._storing, self._alive = cluster, topic, storing, alive
         self._assignment: Assignment | None = None
+        self._unstable: Timer | None = None
         timeout = cluster.settings.session_timeout_ms
-        self.consumer = open_consumer(
-            cluster.settings,
-            group_id=group,
-            session_timeout_ms=timeout,
-            heartbeat_interval_ms=min(1000, timeout // 4),
+        membership = {
+            "group_id": group,
+            "session_timeout_ms": timeout,
+            "heartbeat_interval_ms": min(1000, timeout // 4),
             # Also how long a rebalance waits for a member that is alive but stuck.
-            max_poll_interval_ms=max(120_000, timeout),
-            **options,
-        )
-        self.consumer.subscribe([topic.name], listener=self)
+            "max_poll_interval_ms": max(120_000, 2 * timeout),
+        }
+        self._consumer = Consumer(cluster.settings, topic, **membership | options)
+        self._consumer.client.subscribe([topic.name], listener=self)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(errors.KafkaError):
-            self.consumer.close(autocommit=False, timeout_ms=2000)
+        self._consumer.close()
 
     def read(
-        self, cursors: Callable[[list[int]], dict[int, int] | None], most: int, wait_ms: int
+        self,
+        cursors: Cursors,
+        most: int,
+        wait_ms: int,
+        idle_ms: int = 500,
+        accept: Callable[[Record], bool] = lambda _: True,
     ) -> Batch | None:
-        """Closes at `most` records, or `wait_ms` after the first. None while joining the group.
+        """The next batch, which is empty after `idle_ms` without records. None while joining.
+
+        It closes when it is full: at `most` records, at MOST_BATCH_BYTES, or when `accept`, which
+        sees each record, returns False. Otherwise it closes `wait_ms` after its first record, or
+        later if the last batch is still being stored.
 
         The caller must store the batch or `rewind`: the next one starts where this one ends.
-        `cursors` gives the stored offsets of some partitions, or None to be asked again.
         """
         assignment = self._assignment
         if not assignment or assignment.cursors is None:
-            self.consumer.poll(0 if assignment else _JOINING_POLL_MS)
+            self._consumer.poll_group(0 if assignment else _GROUP_POLL_SECONDS)
             if assignment and assignment is self._assignment:
-                self._cluster.confirm(self._topic)
-                if max(assignment.partitions, default=0) >= self._topic.partitions:
-                    raise Unavailable(f"the topic {self._topic.name} was enlarged")
-                self._position(assignment, cursors(assignment.partitions))
+                self._position(assignment, cursors)
             return None
-        records = self._poll(_IDLE_POLL_MS, most)
-        deadline = time.monotonic() + wait_ms / 1000
-        while 0 < len(records) < most and assignment is self._assignment:
-            if (left := deadline - time.monotonic()) <= 0:
-                break
-            records += self._poll(1000 * left, most - len(records))
-        return self._batch(assignment, records) if assignment is self._assignment else None
+        if self._consumer.has_fetched:
+            self._consumer.poll_group(0)
+        records: list[Record] = []
+        size, seconds, window = 0, idle_ms / 1000, None
+        while assignment is self._assignment:
+            for record in self._consumer.records(seconds):
+                records.append(record)
+                size += record.size
+                if not accept(record) or len(records) == most or size >= MOST_BATCH_BYTES:
+                    return self._batch(assignment, records)
+            window = window or Timer(wait_ms / 1000)
+            if not records or (window.expired and not self._storing()):
+                return self._batch(assignment, records)
+            if not self._consumer.has_backlog:
+                time.sleep(window.left / 2)  # one fetch of many records is cheaper than many of one
+            seconds = max(window.left, _SHORTEST_POLL_SECONDS)
+        return None
 
     def rewind(self) -> None:
-        """Look the cursors up again."""
+        """Looks the cursors up again."""
         if assignment := self._assignment:
-            self.consumer.pause(*partitions_of(self._topic, assignment.partitions))
+            self._consumer.stop()
             assignment.cursors = None
 
-    # These three run on the client's I/O thread, inside `poll`, and must not block.
+    def holds(self, batch: Batch) -> bool:
+        """Whether the batch's partitions have been this member's ever since it was read."""
+        return bool(self._assignment and self._assignment.generation is batch.generation)
+
+    def committed(self, partitions: list[int]) -> dict[int, int] | None:
+        """Those of the group's offsets that exist. None while a transaction may yet move them."""
+        try:
+            offsets = workarounds.stable_offsets(
+                self._consumer.client, partitions_of(self._topic, partitions)
+            )
+        except errors.UnstableOffsetCommitError:
+            self._unstable = self._unstable or Timer(self._cluster.settings.patience_seconds)
+            if self._unstable.expired:  # going on from older offsets could double results
+                raise Unavailable(
+                    "an open transaction has held the group's offsets past its timeout: look for "
+                    "it with `kafka-transactions.sh find-hanging`, and see docs/guarantees.md"
+                ) from None
+            time.sleep(0.1)
+            return None
+        self._unstable = None
+        return self._topic.owned({key.partition: entry for key, entry in offsets.items()})
+
+    @contextmanager
+    def staying_in_group(self, on_slow: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """If the work within outlasts a session, polls from another thread for up to 30 minutes.
+
+        A rebalance may then take the partitions away: ask `holds` afterwards.
+        """
+        done = threading.Event()
+
+        def stay() -> None:
+            if done.wait(self._cluster.settings.session_timeout_ms / 1000):
+                return
+            on_slow()
+            patience = Timer(_SLOWEST_WORK_SECONDS)
+            while not (done.is_set() or patience.expired):
+                self._consumer.poll_group(_GROUP_POLL_SECONDS)
+                self._alive()
+
+        staying = in_background(stay)
+        try:
+            yield
+        finally:
+            done.set()
+            staying.result()
+
+    # The client calls these three on its I/O thread, during a poll.
     def on_partitions_revoked(self, revoked: object) -> None:
+        while self._storing():  # once this member has rejoined, that commit would be refused
+            time.sleep(0.01)
         self._assignment = None
-        # A join that new metadata set off, and that outlasts its poll, is otherwise never finished.
-        self.consumer._coordinator.request_rejoin()
+        self._consumer.stop()
+        workarounds.insist_on_rejoin(self._consumer.client)
 
     def on_partitions_lost(self, lost: object) -> None:
         self.on_partitions_revoked(lost)
 
     def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
-        for partition in assigned:
-            self.consumer.pause(partition)
-            self.consumer.seek(partition, 0)  # any position, so that the client looks none up
+        self._consumer.stop()
         # Read later, this could be generation -1, for which the broker skips its fencing.
-        group = self.consumer.group_metadata()
-        if group.generation_id >= 0:
-            self._assignment = Assignment(sorted(each.partition for each in assigned), group)
+        generation = self._consumer.client.group_metadata()
+        if generation.generation_id >= 0:
+            self._assignment = Assignment(sorted(each.partition for each in assigned), generation)
 
-    def _position(self, assignment: Assignment, cursors: dict[int, int] | None) -> None:
-        if cursors is None:
+    def _position(self, assignment: Assignment, look_up: Cursors) -> None:
+        self._cluster.confirm(self._topic)
+        if max(assignment.partitions, default=0) >= self._topic.partitions:
+            raise TopicChanged(f"the topic {self._topic.name} was enlarged")
+        with self.staying_in_group():
+            cursors = look_up(assignment.partitions)
+        if cursors is None or assignment is not self._assignment:
             return
         first, last = (self._cluster.offsets(self._topic, where) for where in ("start", "end"))
-        assignment.jumps = {}
-        for partition in partitions_of(self._topic, assignment.partitions):
-            number = partition.partition
-            offset = min(max(cursors[number], first[number]), last[number])
-            if offset != cursors[number]:
-                assignment.jumps[number] = offset
-            self.consumer.seek(partition, offset)
-            self.consumer.resume(partition)
+        offsets = {n: min(max(cursors[n], first[n]), last[n]) for n in assignment.partitions}
+        self._consumer.start(offsets)
         assignment.cursors = cursors
+        assignment.jumps = {n: offset for n, offset in offsets.items() if offset != cursors[n]}
 
-    def _poll(self, timeout_ms: float, most: int) -> list[Record]:
-        polled = self.consumer.poll(timeout_ms, most)
-        return [record for records in polled.values() for record in records]
-
-    def _batch(self, assignment: Assignment, records: list[Record]) -> Batch:
+    def _batch(self, assignment: Assignment, records: list[Record]) -> Batch | None:
+        if assignment is not self._assignment:
+            return None
         starts, jumps = assignment.cursors or {}, assignment.jumps
-        ends, behind = {}, {}
-        for partition in partitions_of(self._topic, assignment.partitions):
-            number, position = partition.partition, self.consumer.position(partition, 5000)
-            if position is None:
-                raise errors.KafkaTimeoutError(f"no position in partition {number}")
-            ends[number] = position
-            if (highwater := self.consumer.highwater(partition)) is not None:
-                behind[number] = max(0, highwater - position)
+        ends = dict(self._consumer.positions)
+        behind = {
+            partition.partition: max(0, end - ends[partition.partition])
+            for partition in partitions_of(self._topic, ends)
+            if (end := self._consumer.client.highwater(partition)) is not None
+        }
         assignment.cursors, assignment.jumps = ends, {}
-        return Batch(records, starts, ends, behind, jumps, assignment.group)
+        return Batch(records, starts, ends, behind, jumps, assignment.generation)
+
+
+def open_consumer(settings: Any, **options: Any) -> Any:
+    from kafka import KafkaConsumer
+
+    from sentuit.kafka.clients import connect
+
+    safe = {"isolation_level": "read_committed", "fetch_max_wait_ms": 100}
+    return connect(KafkaConsumer, settings, **safe | options)

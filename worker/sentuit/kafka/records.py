@@ -1,8 +1,28 @@
-"""Records as they are read from Kafka and written to it."""
+"""Records as they are read and written, and how to get them out of a batch in bounded memory.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+The format is at https://kafka.apache.org/documentation/#recordbatch.
+"""
 
+import gzip
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import lz4.frame
+import snappy
+import zstandard
+from kafka.record.default_records import DefaultRecordBatch
+from kafka.record.util import decode_varint
+
+from sentuit.tweets.post import MAX_RECORD_BYTES
+
+LARGEST_RECORD = MAX_RECORD_BYTES + 2**20
+LARGEST_BATCH = 256 * 2**20
+_MOST_HEADERS = 2**15
+_PIECE = 2**20
+_RECORD_START = 32  # enough bytes for a record's length, time and offset
+_XERIAL_MAGIC, _XERIAL_HEADER = b"\x82SNAPPY\x00", 16
 _BATCH_OVERHEAD, _HEADER_OVERHEAD = 200, 10
 
 Headers = Sequence[tuple[str, bytes]]
@@ -16,6 +36,10 @@ class Record(NamedTuple):
     key: bytes | None
     value: bytes | None
     headers: Headers
+    size: int = 0
+    """The bytes that were read for it, after decompression."""
+    refusal: str = ""
+    """Why its key, value and headers were left unread."""
 
 
 class Outgoing(NamedTuple):
@@ -31,3 +55,95 @@ class Outgoing(NamedTuple):
         for name, value in self.headers:
             size += len(name.encode()) + len(value) + _HEADER_OVERHEAD
         return size
+
+
+def unpack(partition: int, packed: bytes | bytearray) -> Iterator[Record]:
+    """One Record for each that the batch holds, decompressed only as they are asked for."""
+    batch = DefaultRecordBatch(packed[: DefaultRecordBatch.HEADER_STRUCT.size])
+    payload = bytes(memoryview(packed)[DefaultRecordBatch.HEADER_STRUCT.size :])
+    first_offset, first_time = batch.base_offset, batch.first_timestamp
+    append_time = batch.max_timestamp if batch.timestamp_type == batch.LOG_APPEND_TIME else None
+    offset, left = first_offset - 1, batch.records_count
+    with suppress(Exception):  # each codec has errors of its own; the rest is refused below
+        for body, size in _bodies(_decompress(batch.compression_type, payload)):
+            time_delta, at = decode_varint(body, 1)
+            offset_delta, at = decode_varint(body, at)
+            content = _content(body, at) if size <= LARGEST_RECORD else None
+            offset, left = first_offset + offset_delta, left - 1
+            timestamp = append_time or first_time + time_delta
+            if content:
+                yield Record(partition, offset, timestamp, *content, size)
+            else:
+                why = f"the record has over {LARGEST_RECORD:,} bytes or {_MOST_HEADERS:,} headers"
+                yield Record(partition, offset, timestamp, None, None, (), refusal=why)
+    for unread in range(offset + 1, batch.next_offset)[:left]:
+        why = f"its batch does not decompress within {LARGEST_BATCH:,} bytes"
+        yield Record(partition, unread, batch.max_timestamp, None, None, (), refusal=why)
+
+
+def _content(body: bytes, at: int) -> tuple[bytes | None, bytes | None, Headers] | None:
+    key, at = _field(body, at)
+    value, at = _field(body, at)
+    count, at = decode_varint(body, at)
+    if count > _MOST_HEADERS:
+        return None
+    headers = []
+    for _ in range(count):
+        name, at = _field(body, at)
+        content, at = _field(body, at)
+        # The client can send neither a null header value nor a name that is not UTF-8.
+        text = (name or b"").decode(errors="surrogateescape").encode(errors="replace").decode()
+        headers.append((text, content or b""))
+    return key, value, headers
+
+
+def _field(body: bytes, at: int) -> tuple[bytes | None, int]:
+    size, at = decode_varint(body, at)
+    return (None, at) if size < 0 else (body[at : at + size], at + size)
+
+
+def _bodies(pieces: Iterator[bytes]) -> Iterator[tuple[bytes, int]]:
+    """Each record's bytes and their number. Of one over the limit, only the start is kept."""
+    piece, at = b"", 0
+    while True:
+        while len(piece) - at < _RECORD_START and (more := next(pieces, None)) is not None:
+            piece, at = piece[at:] + more, 0
+        if at == len(piece):
+            return
+        size, at = decode_varint(piece, at)
+        parts = [piece[at : at + size]]
+        at += size
+        while at > len(piece):
+            at -= len(piece)
+            if (more := next(pieces, None)) is None:
+                return
+            piece = more
+            if size <= LARGEST_RECORD:
+                parts.append(piece[:at])
+        yield b"".join(parts), size
+
+
+def _decompress(codec: int, payload: bytes) -> Iterator[bytes]:
+    """The batch's records in pieces, up to LARGEST_BATCH bytes."""
+    stream: Any = io.BytesIO(payload)
+    if codec == DefaultRecordBatch.CODEC_GZIP:
+        stream = gzip.open(stream)  # noqa: SIM115
+    elif codec == DefaultRecordBatch.CODEC_LZ4:
+        stream = lz4.frame.open(stream)
+    elif codec == DefaultRecordBatch.CODEC_ZSTD:
+        stream = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
+    is_snappy, total = codec == DefaultRecordBatch.CODEC_SNAPPY, 0
+    for piece in _snappy_blocks(payload) if is_snappy else iter(lambda: stream.read(_PIECE), b""):
+        if (total := total + len(piece)) > LARGEST_BATCH:
+            return
+        yield piece
+
+
+def _snappy_blocks(payload: bytes) -> Iterator[bytes]:
+    """Java writes small blocks, other clients just one. Snappy expands at most 22 times."""
+    if not payload.startswith(_XERIAL_MAGIC):
+        yield snappy.decompress(payload)
+        return
+    stream = io.BytesIO(payload[_XERIAL_HEADER:])
+    while size := stream.read(4):
+        yield snappy.decompress(stream.read(int.from_bytes(size)))

@@ -1,14 +1,15 @@
 """Reads given offsets of a topic's committed records, without joining a group."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from typing import NamedTuple
 
 from sentuit.kafka.cluster import Cluster, Topic, partitions_of
-from sentuit.kafka.reader import open_consumer
+from sentuit.kafka.consumer import Consumer
 from sentuit.kafka.records import Record
 
-_MOST_RECORDS = 2000
+_MOST_RECORDS, _MOST_BYTES = 2000, 4 * 2**20
 
 
 class Chunk(NamedTuple):
@@ -20,37 +21,65 @@ class Chunk(NamedTuple):
     records: list[Record]
 
 
+class Scanner:
+    """Keeps its connection from one scan to the next."""
+
+    def __init__(self, cluster: Cluster, topic: Topic) -> None:
+        self._cluster, self._topic = cluster, topic
+        self._consumer: Consumer | None = None
+
+    def close(self) -> None:
+        if self._consumer:
+            self._consumer.close()
+
+    def scan(self, ranges: Mapping[int, range]) -> Iterator[Chunk]:
+        """Covers each partition's range with consecutive chunks, and waits for any future part.
+
+        A partition's first chunk starts later than its range if retention has removed the rest.
+        Raises TopicChanged if the topic is re-created or grows.
+        """
+        oldest = self._cluster.offsets(self._topic, "start")
+        cursors = {}
+        for number, offsets in ranges.items():
+            if (start := max(offsets.start, oldest[number])) < offsets.stop:
+                cursors[number] = start
+            elif offsets:
+                yield Chunk(number, offsets.stop, offsets.stop, [])
+        if not cursors:
+            return
+        consumer = self._consumer = self._consumer or Consumer(self._cluster.settings, self._topic)
+        consumer.client.assign(partitions_of(self._topic))
+        consumer.stop()
+        consumer.start(cursors)
+        while cursors:
+            taken = _take(consumer)
+            self._cluster.confirm(self._topic)
+            for number, start in list(cursors.items()):
+                end = min(consumer.positions[number], ranges[number].stop)
+                if end > start:
+                    records = [record for record in taken[number] if record.offset < end]
+                    yield Chunk(number, start, end, records)
+                    cursors[number] = end
+                if end == ranges[number].stop:
+                    consumer.finish(number)
+                    del cursors[number]
+
+
 def scan(
     cluster: Cluster, topic: Topic, ranges: Mapping[int, range] | None = None
 ) -> Iterator[Chunk]:
-    """Covers each partition's range with consecutive chunks; by default, all that is committed.
-
-    A partition's first chunk starts later than its range if retention has removed the rest. A range
-    that ends in the future is waited for. Raises TopicChanged if the topic is re-created or grows.
-    """
+    """One scan, by default of all that is committed now."""
     if ranges is None:
         ranges = {number: range(end) for number, end in cluster.offsets(topic, "stable").items()}
-    oldest = cluster.offsets(topic, "start")
-    cursors = {}
-    for number, offsets in ranges.items():
-        if (start := max(offsets.start, oldest[number])) < offsets.stop:
-            cursors[number] = start
-        elif offsets:
-            yield Chunk(number, offsets.stop, offsets.stop, [])
-    with closing(open_consumer(cluster.settings)) as consumer:
-        consumer.assign(partitions_of(topic, cursors))
-        for partition in partitions_of(topic, cursors):
-            consumer.seek(partition, cursors[partition.partition])
-        while cursors:
-            polled = consumer.poll(500, _MOST_RECORDS)
-            cluster.confirm(topic)
-            for partition in partitions_of(topic, cursors):
-                number, stop = partition.partition, ranges[partition.partition].stop
-                start, end = cursors[number], min(consumer.position(partition), stop)
-                if end > start:
-                    records = [each for each in polled.get(partition, []) if each.offset < end]
-                    yield Chunk(number, start, end, records)
-                    cursors[number] = end
-                if end == stop:
-                    consumer.pause(partition)
-                    del cursors[number]
+    with closing(Scanner(cluster, topic)) as scanner:
+        yield from scanner.scan(ranges)
+
+
+def _take(consumer: Consumer) -> dict[int, list[Record]]:
+    taken, size = defaultdict(list), 0
+    for count, record in enumerate(consumer.records(0.5), 1):
+        taken[record.partition].append(record)
+        size += record.size
+        if count == _MOST_RECORDS or size > _MOST_BYTES:
+            break
+    return taken

@@ -1,51 +1,118 @@
-"""Sends records outside any transaction, and holds only a few megabytes of them."""
+"""Sends records, and holds only a few megabytes of them."""
 
+import random
+import struct
+from collections import deque
 from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
 
+from kafka import KafkaProducer, TopicPartition, errors
+
+from sentuit.kafka import workarounds
+from sentuit.kafka.clients import connect
 from sentuit.kafka.records import Outgoing
-from sentuit.kafka.writer import close_producer, open_producer
 from sentuit.settings import Settings
 
-_UNCONFIRMED_BYTES = 4 * 2**20
-_DELIVERY_SECONDS = 30
+_UNCONFIRMED_BYTES = 8 * 2**20
+_DELIVERY_SECONDS = 35
+_RECORDS_IN_A_RUN = 100
+
+
+@dataclass(slots=True)
+class _Delivery:
+    """One batch on its way: the client's future for its first record, and how many it has."""
+
+    future: Any
+    records: int = 1
+
+
+class Producer:
+    def __init__(self, settings: Settings, limits: Iterable[int], **options: Any) -> None:
+        """`limits` are the max.message.bytes of the topics that it will write."""
+        limits = list(limits)
+        self.client = connect(
+            KafkaProducer,
+            settings,
+            allow_auto_create_topics=False,
+            metrics_enabled=False,
+            max_block_ms=30_000,
+            delivery_timeout_ms=1000 * _DELIVERY_SECONDS,
+            max_request_size=max(limits),
+            batch_size=min(2**20, min(limits) // 2),
+            **options,
+        )
+        self.confirmed = self._unconfirmed_bytes = 0
+        self._deliveries: deque[_Delivery] = deque()
+        self._latest: dict[TopicPartition, _Delivery] = {}
+
+    def send(self, record: Outgoing, partition: TopicPartition) -> None:
+        """May wait for the broker, and raises if an earlier record has failed."""
+        if workarounds.append_to_open_batch(self.client, partition, record):
+            self._latest[partition].records += 1
+        else:
+            future = self.client.send(*record[:3], list(record.headers), partition.partition)
+            self._latest[partition] = _Delivery(future)
+            self._deliveries.append(self._latest[partition])
+            self._collect()
+        self._unconfirmed_bytes += record.size
+        if self._unconfirmed_bytes > _UNCONFIRMED_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        """Returns once the broker has confirmed every record."""
+        self.client.flush(_DELIVERY_SECONDS + 5)  # this returns when records have failed, too
+        self._collect()
+        if self._deliveries:
+            raise errors.KafkaTimeoutError("a record was not delivered")
+        self._unconfirmed_bytes = 0
+
+    def close(self) -> None:
+        workarounds.close_producer(self.client)
+
+    def _collect(self) -> None:
+        while self._deliveries and (future := self._deliveries[0].future).is_done:
+            if future.failed():
+                raise future.exception
+            self.confirmed += self._deliveries.popleft().records
 
 
 class Sender:
+    """Sends records without keys to one topic, outside any transaction."""
+
     def __init__(self, settings: Settings, limit: int) -> None:
         """`limit` is the topic's max.message.bytes."""
         self._settings, self._limit = settings, limit
-        self._failures: list[Exception] = []
         self.confirmed = 0
 
     def send(self, records: Iterable[Outgoing]) -> None:
         """Returns when the broker has confirmed them all, or raises at the first failure."""
-        producer = open_producer(
-            self._settings,
-            [self._limit],
-            linger_ms=10,
-            delivery_timeout_ms=1000 * _DELIVERY_SECONDS,
-        )
-        unconfirmed = 0
-        try:
-            for record in records:
-                producer.send(*record[:3], list(record.headers)).add_both(self._note)
-                unconfirmed += record.size
-                # The client would otherwise hold a whole file in memory for a slow broker.
-                if unconfirmed > _UNCONFIRMED_BYTES:
-                    producer.flush(_DELIVERY_SECONDS + 5)
-                    unconfirmed = 0
-                if self._failures:
-                    break
-        finally:
+        with closing(Producer(self._settings, [self._limit], linger_ms=25)) as producer:
+            turn = random.randrange(2**20)
             try:
-                producer.flush(_DELIVERY_SECONDS + 5)
+                # Partitions take turns, a run of records each, which makes for full batches.
+                for number, record in enumerate(records):
+                    if number % _RECORDS_IN_A_RUN == 0:
+                        turn += 1
+                        count = len(producer.client.partitions_for(record.topic))
+                        partition = TopicPartition(record.topic, turn % count)
+                    producer.send(record, partition)
             finally:
-                close_producer(producer)
-        if self._failures:
-            raise self._failures[0]
+                try:
+                    producer.flush()
+                finally:
+                    self.confirmed += producer.confirmed
 
-    def _note(self, outcome: object) -> None:
-        if isinstance(outcome, Exception):
-            self._failures.append(outcome)
-        else:
-            self.confirmed += 1
+
+def partition_of(key: bytes, partitions: int) -> int:
+    """Where Kafka's Java client puts a key: by MurmurHash2, in a third of kafka-python's time."""
+    factor, mask, words = 0x5BD1E995, 0xFFFFFFFF, len(key) // 4
+    state = 0x9747B28C ^ len(key)
+    for word in struct.unpack_from(f"<{words}I", key):
+        word = word * factor & mask
+        state = (state * factor ^ (word ^ word >> 24) * factor) & mask
+    if rest := key[4 * words :]:
+        state = (state ^ int.from_bytes(rest, "little")) * factor & mask
+    state = (state ^ state >> 13) * factor & mask
+    return ((state ^ state >> 15) & 0x7FFFFFFF) % partitions

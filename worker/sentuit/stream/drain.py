@@ -23,7 +23,7 @@ class DrainLoop(Loop):
         self.drained = False
         self._loops = {loop.name: loop for loop in loops}
         self._store, self._began = Store(self.settings), time.monotonic()
-        self._ends: dict[str, dict[int, int]] = {}
+        self._ends: dict[tuple[str, str], dict[int, int]] = {}
         if "label" in self._loops:
             self._reached(cluster, cluster.topic(self.settings.input_topic), {})
 
@@ -42,11 +42,9 @@ class DrainLoop(Loop):
 
     def _labelled(self, cluster: Cluster) -> bool:
         source = cluster.topic(self.settings.input_topic)
-        committed = cluster.committed(self.settings.group, source)
-        reached = cluster.offsets(source, "start") | {
-            partition: found.offset for partition, found in committed.items() if source.owns(found)
-        }
-        written = map(cluster.topic, (self.settings.output_topic, self.settings.reject_topic))
+        committed = source.owned(cluster.committed(self.settings.group, source))
+        reached = cluster.offsets(source, "start") | committed
+        written = map(cluster.topic, self.settings.topics[1:])
         # An open transaction, even a dead worker's, hides later results from subscribers.
         return self._reached(cluster, source, reached) and all(
             self._reached(cluster, topic, cluster.offsets(topic, "stable")) for topic in written
@@ -67,6 +65,6 @@ class DrainLoop(Loop):
 
     def _reached(self, cluster: Cluster, topic: Topic, offsets: dict[int, int]) -> bool:
         """Whether the offsets are at the end that the topic had when this was first asked."""
-        if topic.id not in self._ends:
-            self._ends[topic.id] = cluster.offsets(topic, "end")
-        return all(offsets.get(number, 0) >= end for number, end in self._ends[topic.id].items())
+        if (key := (topic.name, topic.id)) not in self._ends:
+            self._ends[key] = cluster.offsets(topic, "end")
+        return all(offsets.get(number, 0) >= end for number, end in self._ends[key].items())

@@ -3,11 +3,11 @@
 import logging
 import threading
 import time
-from collections.abc import Iterable, Sequence
-from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
+from collections.abc import Callable, Iterable, Sequence
+from wsgiref.simple_server import WSGIRequestHandler, make_server
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from prometheus_client import make_wsgi_app
+from prometheus_client import REGISTRY, CollectorRegistry, make_wsgi_app
 from prometheus_client.exposition import ThreadingWSGIServer
 
 from sentuit.errors import SentuitError
@@ -19,14 +19,25 @@ log = logging.getLogger(__name__)
 USUAL_PORTS = range(9464, 9564)
 _STUCK_AFTER_SECONDS = 180
 
+Checks = Callable[[str], dict[str, bool]]
+"""For a path, whether each part of the worker passes. Empty for a path that is no check."""
 
-def serve_health(settings: Settings, loops: Sequence[Loop]) -> WSGIServer:
-    """Without a set port, takes the first free one, so that workers on one host do not collide."""
+
+def loop_checks(loops: Sequence[Loop], path: str) -> dict[str, bool]:
+    now = time.monotonic()
+    return {
+        "/healthz": {loop.name: now - loop.active_at < _STUCK_AFTER_SECONDS for loop in loops},
+        "/readyz": {loop.name: loop.connected and not loop.stopping.is_set() for loop in loops},
+    }.get(path, {})
+
+
+def serve(settings: Settings, checks: Checks, registry: CollectorRegistry = REGISTRY) -> int:
+    """Returns the port: unless it is set, the first free one, so that workers do not collide."""
     problem = None
     for port in USUAL_PORTS if settings.metrics_port is None else [settings.metrics_port]:
         try:
             server = make_server(
-                settings.metrics_host, port, _app(loops), ThreadingWSGIServer, _Quiet
+                settings.metrics_host, port, _app(checks, registry), ThreadingWSGIServer, _Quiet
             )
         except OSError as error:
             problem = error.strerror
@@ -35,27 +46,23 @@ def serve_health(settings: Settings, loops: Sequence[Loop]) -> WSGIServer:
         log.info(
             "serving metrics", extra={"host": settings.metrics_host, "port": server.server_port}
         )
-        return server
+        return server.server_port
     raise SentuitError(
         f"cannot serve metrics on {settings.metrics_host}:{port} ({problem}): set "
         "SENTUIT_METRICS_PORT to a free port, or to 0 for any"
     )
 
 
-def _app(loops: Sequence[Loop]) -> WSGIApplication:
-    metrics: WSGIApplication = make_wsgi_app()
+def _app(checks: Checks, registry: CollectorRegistry) -> WSGIApplication:
+    metrics: WSGIApplication = make_wsgi_app(registry)
 
     def app(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        path, now = environ["PATH_INFO"], time.monotonic()
-        if path == "/metrics":
+        if environ["PATH_INFO"] == "/metrics":
             return metrics(environ, start_response)
-        checks = {
-            "/healthz": {loop.name: now - loop.active_at < _STUCK_AFTER_SECONDS for loop in loops},
-            "/readyz": {loop.name: loop.connected and not loop.stopping.is_set() for loop in loops},
-        }.get(path, {})
-        good = "200 OK" if all(checks.values()) else "503 Service Unavailable"
-        start_response(good if checks else "404 Not Found", [("Content-Type", "text/plain")])
-        return [f"{name}: {'ok' if ok else 'no'}\n".encode() for name, ok in checks.items()]
+        passed = checks(environ["PATH_INFO"])
+        status = "200 OK" if all(passed.values()) else "503 Service Unavailable"
+        start_response(status if passed else "404 Not Found", [("Content-Type", "text/plain")])
+        return [f"{name}: {'ok' if ok else 'no'}\n".encode() for name, ok in passed.items()]
 
     return app
 

@@ -1,34 +1,32 @@
-"""The labeller: input records become results and rejects, committed with their offsets."""
+"""The labeller: input records become results, rejects and deletes, committed with their offsets.
+
+While one batch is committed, in the background, the next is read and labelled. Its own commit
+starts only once that one has succeeded. `Writer` has the steps of a commit.
+"""
 
 import logging
 import threading
-import time
 import uuid
-from collections import Counter
-from typing import get_args
-
-from kafka import TopicPartition
+from collections.abc import Sequence
+from concurrent.futures import Future, wait
+from functools import partial
 
 from sentuit.errors import SentuitError
 from sentuit.kafka import ownership
-from sentuit.kafka.cluster import Cluster, Topic
-from sentuit.kafka.offsets import StableOffsets
-from sentuit.kafka.reader import Batch, Reader
-from sentuit.kafka.records import Outgoing
+from sentuit.kafka.clients import in_background
+from sentuit.kafka.cluster import Cluster, Topic, TopicChanged
+from sentuit.kafka.reader import Batch, Progress, Reader
+from sentuit.kafka.records import Record
 from sentuit.kafka.writer import Writer
-from sentuit.labelling import Labeller, Message
-from sentuit.polarity import POLARITIES
+from sentuit.labelling import Labeller
 from sentuit.settings import Settings
 from sentuit.stream import metrics
 from sentuit.stream.loop import Loop
-from sentuit.stream.records import Destinations
-from sentuit.tweets.messages import read_message
-from sentuit.tweets.post import Reason
+from sentuit.stream.pacing import Pacer
+from sentuit.stream.records import Destinations, Draft, Output, RecordLabeller, places
+from sentuit.stream.resume import resume_offsets
 
 log = logging.getLogger(__name__)
-
-_SECONDS_PER_BATCH = 0.5
-_CHECK_OWNER_SECONDS, _RENEW_CLAIM_SECONDS = 2, 3600
 
 
 class LabelLoop(Loop):
@@ -36,128 +34,163 @@ class LabelLoop(Loop):
 
     def __init__(self, settings: Settings, stopping: threading.Event) -> None:
         super().__init__(settings, stopping)
-        self.labeller = Labeller(settings)
-        self._transactional_id = f"{settings.group}.{uuid.uuid4().hex}"
-        self._most_records = min(16, settings.batch_size)
-        self._claimed_at = self._checked_at = 0.0
-        metrics.MODEL.info(
-            {"model": self.labeller.model_id, "device": self.labeller.classifier.runtime.device}
-        )
-        # A series that first appears above zero hides its first increase from Prometheus.
-        for polarity in POLARITIES:
-            metrics.RESULTS.labels(polarity)
-        for reason in get_args(Reason):
-            metrics.REJECTS.labels(reason)
+        labeller = Labeller(settings)
+        self.labeller = RecordLabeller(labeller, settings)
+        self.pacer = Pacer(settings.batch_size)
+        self.transactional_id = f"{settings.group}.{uuid.uuid4().hex}"
+        self._last_failed: set[tuple[int, int]] = set()
+        metrics.start_labelling(labeller.model_id, labeller.classifier.runtime.device)
 
     def session(self, cluster: Cluster) -> None:
-        settings = self.settings
-        topics = self.topics(
-            cluster, settings.input_topic, settings.output_topic, settings.reject_topic
+        session = _Session(self, cluster)
+        try:
+            session.run()
+        except Exception:
+            if session.uncommitted:
+                self._note_failure(session.uncommitted[0].records)
+            raise
+
+    def _note_failure(self, records: Sequence[Record]) -> None:
+        failed = {(record.partition, record.offset) for record in records}
+        if failed & self._last_failed:
+            log.error(
+                "these records of %s keep failing: %s", self.settings.input_topic, places(records)
+            )
+        if failed:
+            self.pacer.failed(len(failed))
+        self._last_failed = failed
+
+
+class _Session:
+    """Labels with one set of clients, until the worker stops or anything fails."""
+
+    def __init__(self, loop: LabelLoop, cluster: Cluster) -> None:
+        self._loop, self._cluster, self._settings = loop, cluster, loop.settings
+        self._topics = loop.topics(cluster, *self._settings.topics)
+        self._source, self._output, *_ = self._topics
+        self._limits = {topic: _size_limit(cluster, topic) for topic in self._topics[1:]}
+        self._destinations = Destinations(
+            *((topic.name, limit) for topic, limit in self._limits.items())
         )
-        source, output, _ = topics
-        destinations = _destinations(cluster)
-        ownership.check_group(cluster)
-        ownership.claim_output(cluster, output)
-        self._claimed_at = time.monotonic()
-        limits = (destinations.output_limit, destinations.rejects_limit)
+        self._claim = ownership.Claim(cluster, self._output)
+        _follow_partitions(cluster, self._source, self._output)
+        self._commit: Future[None] = Future()
+        self._commit.set_result(None)
+        self._without_offset: set[int] = set()
+        self.uncommitted: list[Batch] = []
+
+    def run(self) -> None:
+        settings, loop = self._settings, self._loop
         with (
+            # The writer comes first: a join must not wait for it, and it ends an old transaction.
+            Writer(settings, loop.transactional_id, self._limits) as writer,
             Reader(
-                cluster, source, settings.group, client_id=ownership.member_name(settings)
+                self._cluster,
+                self._source,
+                settings.group,
+                storing=lambda: not self._commit.done(),
+                alive=loop.going_on,
+                client_id=ownership.member_name(settings),
             ) as reader,
-            Writer(settings, self._transactional_id, limits) as writer,
         ):
-            committed = StableOffsets(cluster, reader.consumer, source)
-            while self.going_on():
-                batch = reader.read(committed, self._most_records, settings.batch_wait_ms)
-                if batch:
-                    cluster.confirm(*topics)
-                    self._keep_claim(cluster, output)
-                    if batch.ends != batch.starts:
-                        self._commit(batch, source, destinations, writer)
-                    metrics.LAG.labels(self.name).set(sum(batch.behind.values()))
-                    self.worked()
+            try:
+                while loop.going_on():
+                    self._step(reader, writer)
+                self._commit.result()
+            finally:
+                wait([self._commit])
 
-    def _commit(
-        self, batch: Batch, source: Topic, destinations: Destinations, writer: Writer
-    ) -> None:
-        began = time.monotonic()
-        records, polarities, reasons, skipped = self._label(batch, destinations)
-        self._pace(len(batch.records), time.monotonic() - began)
+    def _step(self, reader: Reader, writer: Writer) -> None:
+        if self._commit.done():
+            self._commit.result()  # raises if it failed
+        most = self._loop.pacer.most
+        draft = Draft(self._loop.labeller, most)
+        cursors = partial(self._cursors, reader)
+        batch = reader.read(cursors, most, self._settings.batch_wait_ms, accept=draft.add)
+        if not batch:
+            return
+        metrics.LAG.labels("label").set(sum(batch.behind.values()) + len(batch.records))
+        self.uncommitted.append(batch)
+        output = self._label(reader, batch, draft) if batch.records else Output()
+        self._commit.result()
+        if not reader.holds(batch):
+            self.uncommitted.clear()  # the partitions' new owner reads it again
+            return
         offsets = {
-            TopicPartition(source.name, partition): source.offset(end)
-            for partition, end in batch.ends.items()
-            if end != batch.starts[partition]
+            number: end
+            for number, end in batch.ends.items()
+            if end != batch.starts[number] or number in self._without_offset
         }
-        writer.commit(records, offsets, batch.group)
+        self._without_offset.clear()
+        progress = Progress(self._source, offsets, batch.generation)
+        self._commit = in_background(partial(self._store, writer, batch, output, progress))
 
-        for polarity, count in polarities.items():
-            metrics.RESULTS.labels(polarity).inc(count)
-        for reason, count in reasons.items():
-            metrics.REJECTS.labels(reason).inc(count)
-        metrics.SKIPPED.inc(skipped)
-        if batch.records:
-            metrics.BATCH_SIZE.observe(len(batch.records))
-            oldest = min(record.timestamp for record in batch.records)
-            metrics.LATENCY.observe(max(0, time.time() - oldest / 1000))
-        for partition, resumed in batch.jumps.items():
-            metrics.LOST_INPUT.inc(abs(resumed - batch.starts[partition]))
+    def _cursors(self, reader: Reader, partitions: list[int]) -> dict[int, int] | None:
+        committed = reader.committed(partitions)
+        if committed is None:
+            return None
+        # These are committed with the next batch, even an empty one, so as to be searched for once.
+        self._without_offset = set(partitions) - committed.keys()
+        if not self._without_offset:
+            return committed
+        return committed | resume_offsets(
+            self._cluster,
+            self._source,
+            self._output,
+            sorted(self._without_offset),
+            self._loop.labeller.results,
+        )
+
+    def _label(self, reader: Reader, batch: Batch, draft: Draft) -> Output:
+        def on_slow() -> None:
+            log.warning("still labelling %s of %s", places(batch.records), self._source.name)
+
+        with reader.staying_in_group(on_slow), self._loop.pacer.timing(draft.items):
+            outcomes = self._loop.labeller.outcomes(draft.messages)
+            return self._destinations.route(outcomes, batch.records)
+
+    def _store(self, writer: Writer, batch: Batch, output: Output, progress: Progress) -> None:
+        if progress.offsets:
+            writer.commit(output.records, progress, self._check)
+        elif self._claim.due:
+            self._check()
+        self.uncommitted.pop(0)
+        metrics.count_batch(batch, output)
+        for number, resumed in batch.jumps.items():
             log.error(
                 "input is lost: %s no longer holds offset %d of partition %d, so labelling went on "
                 "from %d",
-                source.name,
-                batch.starts[partition],
-                partition,
+                self._source.name,
+                batch.starts[number],
+                number,
                 resumed,
             )
+        self._loop.worked()
 
-    def _label(
-        self, batch: Batch, destinations: Destinations
-    ) -> tuple[list[Outgoing], Counter[str], Counter[str], int]:
-        messages = [
-            Message(
-                read_message(each.value), each.topic, each.partition, each.offset, each.timestamp
-            )
-            for each in batch.records
-        ]
-        outcomes = self.labeller.outcomes(messages)
-        records: list[Outgoing] = []
-        polarities: Counter[str] = Counter()
-        reasons: Counter[str] = Counter()
-        for outcome in outcomes:
-            if outcome.value is not None:
-                record, reject = destinations.record(outcome, batch.records[outcome.message])
-                records.append(record)
-                if reject:
-                    reasons[reject.reason] += 1
-                elif isinstance(outcome.value, dict):
-                    polarities[outcome.value["polarity"]] += 1
-        return records, polarities, reasons, len(outcomes) - len(records)
-
-    def _pace(self, records: int, seconds: float) -> None:
-        """A slow model or full pages get smaller batches, so that stopping stays quick."""
-        if seconds > _SECONDS_PER_BATCH:
-            self._most_records = max(1, int(records * _SECONDS_PER_BATCH / seconds))
-        elif records == self._most_records and seconds < _SECONDS_PER_BATCH / 2:
-            self._most_records = min(2 * records, self.settings.batch_size)
-
-    def _keep_claim(self, cluster: Cluster, output: Topic) -> None:
-        now = time.monotonic()
-        if now - self._claimed_at > _RENEW_CLAIM_SECONDS:
-            ownership.claim_output(cluster, output)
-            self._claimed_at = now
-        elif now - self._checked_at > _CHECK_OWNER_SECONDS:
-            ownership.check_writer(cluster, output)
-            ownership.check_group(cluster, joined=True)
-            self._checked_at = now
+    def _check(self) -> None:
+        self._cluster.confirm(*self._topics)
+        self._claim.keep()
 
 
-def _destinations(cluster: Cluster) -> Destinations:
-    output, rejects = cluster.settings.output_topic, cluster.settings.reject_topic
-    configs = cluster.config(output), cluster.config(rejects)
-    if "compact" in configs[0]["cleanup.policy"]:
+def _size_limit(cluster: Cluster, topic: Topic) -> int:
+    config = cluster.config(topic.name)
+    if topic.name == cluster.settings.output_topic and "compact" in config["cleanup.policy"]:
         raise SentuitError(
-            f"{output} is compacted, which would delete results that share a key: set its "
+            f"{topic.name} is compacted, which would delete results that share a key: set its "
             "cleanup.policy to delete"
         )
-    output_limit, rejects_limit = (int(config["max.message.bytes"]) for config in configs)
-    return Destinations(output, output_limit, rejects, rejects_limit)
+    return int(config["max.message.bytes"])
+
+
+def _follow_partitions(cluster: Cluster, source: Topic, output: Topic) -> None:
+    """Only as many counters can work as the output has partitions."""
+    if output.partitions >= source.partitions:
+        return
+    if cluster.enlarge(output, source.partitions):
+        raise TopicChanged(f"{output.name} now has {source.partitions} partitions, as its input")
+    log.warning(
+        "only %d counters can work at once: give %s %d partitions, as its input has",
+        output.partitions,
+        output.name,
+        source.partitions,
+    )

@@ -1,22 +1,22 @@
-"""What both loops share: run until stopped, and start afresh after any passing fault."""
+"""What both loops share: run until stopped, and start afresh after any transient fault."""
 
 import logging
 import math
-import random
 import threading
 import time
 from abc import ABC, abstractmethod
 
+from sentuit.clock import Timer
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.kafka.cluster import Cluster, Topic, open_cluster
 from sentuit.settings import Settings
 from sentuit.stream import metrics
+from sentuit.stream.pacing import Backoff
 
 log = logging.getLogger(__name__)
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
 _RECREATE_AFTER_SECONDS = 10
-_MOST_SURPRISES_IN_A_ROW = 3
+_MOST_CRASHES_IN_A_ROW = 3
 
 
 class Loop(ABC):
@@ -29,8 +29,8 @@ class Loop(ABC):
         self.worked_at: float | None = None
         self.fault: Unavailable | None = None
         self.failure: SentuitError | None = None
-        self._pause, self._surprises = _FIRST_PAUSE, 0
-        self._missing_since: float | None = None
+        self._backoff, self._crashes = Backoff(), 0
+        self._recreation: Timer | None = None
         metrics.CONNECTED.labels(self.name).set_function(lambda: self.connected)
         metrics.RESTARTS.labels(self.name)
 
@@ -41,7 +41,7 @@ class Loop(ABC):
 
     @abstractmethod
     def session(self, cluster: Cluster) -> None:
-        """Work with one set of clients until stopped. Only stored offsets outlive it."""
+        """Works with one set of clients until stopped. The next starts from stored offsets."""
 
     def run(self) -> None:
         while not self.stopping.is_set():
@@ -49,16 +49,16 @@ class Loop(ABC):
                 with open_cluster(self.settings) as cluster:
                     self.session(cluster)
             except Unavailable as fault:
-                self._surprises = 0
+                self._crashes = 0
                 self._back_off(fault)
             except SentuitError as failure:
                 self._fail(failure)
             except Exception as error:
                 log.exception("unforeseen error", extra={"loop": self.name})
-                # Races inside the client raise such errors too. Only a real fault keeps coming.
-                self._surprises += 1
+                # A race inside the client can raise such an error once. A bug raises it again.
+                self._crashes += 1
                 cause = f"the {self.name} loop failed with {type(error).__name__}"
-                if self._surprises < _MOST_SURPRISES_IN_A_ROW:
+                if self._crashes < _MOST_CRASHES_IN_A_ROW:
                     self._back_off(Unavailable(cause))
                 else:
                     self._fail(SentuitError(f"{cause}: the log above shows where"))
@@ -71,15 +71,15 @@ class Loop(ABC):
         if not self.connected:
             log.info("working", extra={"loop": self.name})
         self.worked_at, self.fault = time.monotonic(), None
-        self._pause, self._surprises = _FIRST_PAUSE, 0
+        self._backoff, self._crashes = Backoff(), 0
 
     def topics(self, cluster: Cluster, *names: str) -> list[Topic]:
-        """Whoever deleted a topic gets a while to make it again their way. Then it is created."""
+        """Creates a deleted topic only after a while, in case its operator is about to."""
         if not all(cluster.find(*names)):
-            self._missing_since = self._missing_since or time.monotonic()
-            if time.monotonic() - self._missing_since < _RECREATE_AFTER_SECONDS:
+            self._recreation = self._recreation or Timer(_RECREATE_AFTER_SECONDS)
+            if not self._recreation.expired:
                 raise Unavailable("a topic has been deleted: waiting a little before creating it")
-        self._missing_since = None
+        self._recreation = None
         return cluster.ensure(*names)
 
     def _back_off(self, fault: Unavailable) -> None:
@@ -87,8 +87,7 @@ class Loop(ABC):
             log.warning("trying again: %s", fault, extra={"loop": self.name})
         self.fault, self.active_at = fault, time.monotonic()
         metrics.RESTARTS.labels(self.name).inc()
-        self.stopping.wait(self._pause * random.uniform(0.5, 1))
-        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+        self.stopping.wait(self._backoff.pause())
 
     def _fail(self, failure: SentuitError) -> None:
         self.failure = failure

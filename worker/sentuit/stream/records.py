@@ -1,55 +1,188 @@
-"""Results and rejects as Kafka records that the broker will take. Pure."""
+"""From the input's records to those that the labeller writes, each within the broker's limits."""
 
-from dataclasses import dataclass
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 import orjson
-from kafka.consumer.fetcher import ConsumerRecord
 
-from sentuit.kafka.records import Headers, Outgoing
-from sentuit.labelling import Outcome
-from sentuit.results import Source, position_id
-from sentuit.tweets.post import Reject, as_bytes
+from sentuit.errors import SentuitError
+from sentuit.kafka.records import Outgoing, Record
+from sentuit.labelling import Labeller, Message, Outcome
+from sentuit.results import Result, Source, position_id
+from sentuit.settings import Settings
+from sentuit.tweets.messages import Item
+from sentuit.tweets.post import Delete, Post, Reject, as_bytes
+
+log = logging.getLogger(__name__)
 
 MAX_KEY_AND_HEADER_BYTES = 2**16
+_MOST_COPIED_BYTES = 16 * 2**20
+_MOST_BATCH_TEXT = 1_000_000
 
 
-@dataclass(frozen=True)
+class RecordLabeller:
+    """A record that raises an unforeseen error becomes a reject, so that it stops no partition."""
+
+    def __init__(self, labeller: Labeller, settings: Settings) -> None:
+        self._labeller, self._topic = labeller, settings.input_topic
+        self._registry = None
+        if settings.schema_registry_url:
+            from sentuit.stream.registry import Registry
+
+            self._registry = Registry(settings)
+
+    def read(self, record: Record) -> Message:
+        try:
+            items = self._items(record)
+        except SentuitError:
+            raise
+        except Exception as error:
+            items = [self._failure(record.partition, record.offset, error, record.value)]
+        return Message(items, self._topic, record.partition, record.offset, record.timestamp)
+
+    def outcomes(self, messages: Sequence[Message]) -> list[Outcome]:
+        try:
+            return self._labeller.outcomes(messages)
+        except SentuitError:
+            raise
+        except Exception as error:
+            self._labeller.label(["hola"])  # if this fails too, no record is to blame
+            if len(messages) == 1:
+                items, _, partition, offset, _ = messages[0]
+                failure = self._failure(partition, offset, error, b"")
+                items = [
+                    failure._replace(original=as_bytes(item.original))
+                    if isinstance(item, Post)
+                    else item
+                    for item in items
+                ]
+                return self._labeller.outcomes([messages[0]._replace(items=items)])
+        return [
+            outcome._replace(message=place)
+            for place, message in enumerate(messages)
+            for outcome in self.outcomes([message])
+        ]
+
+    def results(self, record: Record) -> list[Result]:
+        outcomes = self.outcomes([self.read(record)])
+        return [outcome.value for outcome in outcomes if isinstance(outcome.value, dict)]
+
+    def _items(self, record: Record) -> Sequence[Item]:
+        if record.refusal:
+            return [Reject("too_large", record.refusal, b"")]
+        value = self._registry.decode(record.value) if self._registry else record.value
+        items = [value] if isinstance(value, Reject) else self._labeller.reader.read(value)
+        if len(items) > 1 and len(items) * _key_and_header_bytes(record) > _MOST_COPIED_BYTES:
+            detail = f"a key and headers for each post would take over {_MOST_COPIED_BYTES:,} bytes"
+            return [Reject("too_large", detail, record.value or b"")]
+        return items
+
+    def _failure(
+        self, partition: int, offset: int, error: Exception, value: bytes | None
+    ) -> Reject:
+        place = f"offset {offset} of partition {partition} of {self._topic}"
+        log.error("%s cannot be labelled, and is rejected", place, exc_info=error)
+        return Reject("failed", f"labelling it raised {type(error).__name__}", value or b"")
+
+
+class Draft:
+    """The messages of a batch that is being read. One record may expand to many long posts."""
+
+    def __init__(self, labeller: RecordLabeller, most_items: int) -> None:
+        self._read, self._most_items = labeller.read, most_items
+        self.messages: list[Message] = []
+        self.items = self._text = 0
+
+    def add(self, record: Record) -> bool:
+        """Returns whether there is room for another record."""
+        message = self._read(record)
+        self.messages.append(message)
+        self.items += len(message.items)
+        for item in message.items:
+            if isinstance(item, Post):
+                self._text += len(item.text)
+        return self.items < self._most_items and self._text < _MOST_BATCH_TEXT
+
+
+@dataclass
+class Output:
+    """A batch's records, and how many there are of each kind."""
+
+    records: list[Outgoing] = field(default_factory=list)
+    polarities: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[str] = field(default_factory=Counter)
+    deletes: int = 0
+    skipped: int = 0
+
+
 class Destinations:
-    output: str
-    output_limit: int
-    rejects: str
-    rejects_limit: int
+    def __init__(self, *topics: tuple[str, int]) -> None:
+        """Takes the output, reject and delete topics, each with its max.message.bytes."""
+        (self._output, self._output_limit), (self._rejects, self._reject_limit), deletes = topics
+        self._deletes = deletes[0]
 
-    def record(self, outcome: Outcome, origin: ConsumerRecord) -> tuple[Outgoing, Reject | None]:
-        """The record to send and, if it is a reject, which. `outcome` is not a skipped event."""
-        value = outcome.value
-        # The client cannot send a null header value.
-        headers = [(name, content or b"") for name, content in origin.headers]
-        if isinstance(value, dict) and outcome.post:
-            key = value["id"].encode() if origin.key is None else origin.key
-            result = Outgoing(self.output, orjson.dumps(value), key, headers)
-            if len(key) + origin.serialized_header_size > MAX_KEY_AND_HEADER_BYTES:
-                detail = f"the key and headers have over {MAX_KEY_AND_HEADER_BYTES:,} bytes"
-            elif result.size > self.output_limit:
-                detail = f"the result is over the max.message.bytes of {self.output}"
+    def route(self, outcomes: Iterable[Outcome], origins: Sequence[Record]) -> Output:
+        output = Output()
+        for place, source, value, post in outcomes:
+            if isinstance(value, dict) and post:
+                record = self._result(value, post, origins[place])
+                if isinstance(record, Outgoing):
+                    output.records.append(record)
+                    output.polarities[value["polarity"]] += 1
+                    continue
+                value = record
+            if isinstance(value, Reject):
+                output.records.append(self._reject(value, source, origins[place]))
+                output.reasons[value.reason] += 1
+            elif isinstance(value, Delete):
+                notice = orjson.dumps(value._asdict() | {"source": source})
+                output.records.append(Outgoing(self._deletes, notice, value.id.encode()))
+                output.deletes += 1
             else:
-                return result, None
-            value = Reject("too_large", detail, as_bytes(outcome.post.original))
-        assert isinstance(value, Reject)
-        return self._reject(value, outcome.source, origin.key, headers), value
+                output.skipped += 1
+        return output
 
-    def _reject(
-        self, reject: Reject, source: Source, key: bytes | None, passed: Headers
-    ) -> Outgoing:
+    def _result(self, result: Result, post: Post, origin: Record) -> Outgoing | Reject:
+        key = result["id"].encode() if origin.key is None else origin.key
+        record = Outgoing(self._output, orjson.dumps(result), key, origin.headers)
+        if _key_and_header_bytes(origin) > MAX_KEY_AND_HEADER_BYTES:
+            detail = f"the key and headers have over {MAX_KEY_AND_HEADER_BYTES:,} bytes"
+        elif record.size > self._output_limit:
+            detail = f"the result is over the max.message.bytes of {self._output}"
+        else:
+            return record
+        return Reject("too_large", detail, as_bytes(post.original))
+
+    def _reject(self, reject: Reject, source: Source, origin: Record) -> Outgoing:
         notes = {"reason": reject.reason, "detail": reject.detail}
         notes |= {f"source.{name}": str(part) for name, part in source.items()}
         own = [(name, note.encode()) for name, note in notes.items()]
         position = position_id(source).encode()
-        kept = [header for header in passed if header[0] not in notes]
-        record = Outgoing(self.rejects, b"", position if key is None else key, kept + own)
-        room = self.rejects_limit - len(reject.original)
-        if record.size <= min(room, 2 * MAX_KEY_AND_HEADER_BYTES):
+        kept = [header for header in origin.headers if header[0] not in notes]
+        key = position if origin.key is None else origin.key
+        record = Outgoing(self._rejects, b"", key, kept + own)
+        room = min(self._reject_limit - len(reject.original), 2 * MAX_KEY_AND_HEADER_BYTES)
+        if record.size <= room and not origin.refusal:
             return record._replace(value=reject.original)
         # The whole of it is still in the input topic, at the source position.
-        cut = Outgoing(self.rejects, b"", position, [*own, ("truncated", b"true")])
-        return cut._replace(value=reject.original[: max(0, self.rejects_limit - cut.size)])
+        cut = Outgoing(self._rejects, b"", position, [*own, ("truncated", b"true")])
+        return cut._replace(value=reject.original[: max(0, self._reject_limit - cut.size)])
+
+
+def places(records: Iterable[Record]) -> str:
+    """Where some records are, for the log."""
+    offsets = defaultdict(list)
+    for record in records:
+        offsets[record.partition].append(record.offset)
+    return ", ".join(
+        f"offset {each[0]} of partition {number}"
+        if len(each) == 1
+        else f"offsets {each[0]} to {each[-1]} of partition {number}"
+        for number, each in offsets.items()
+    )
+
+
+def _key_and_header_bytes(record: Record) -> int:
+    return record.size - len(record.value or b"")

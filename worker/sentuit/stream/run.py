@@ -1,9 +1,12 @@
-"""`sentuit run`: runs the loops until a signal, a lasting fault or a drained topic."""
+"""`sentuit run`: runs the loops until a signal, a permanent fault or a drained topic."""
 
+import gc
 import logging
 import signal
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 from sentuit.errors import SentuitError
@@ -11,7 +14,7 @@ from sentuit.kafka.cluster import open_cluster
 from sentuit.settings import Settings
 from sentuit.stream.count_loop import CountLoop
 from sentuit.stream.drain import DrainLoop
-from sentuit.stream.health import serve_health
+from sentuit.stream.health import loop_checks, serve
 from sentuit.stream.label_loop import LabelLoop
 from sentuit.stream.loop import Loop
 
@@ -20,7 +23,13 @@ log = logging.getLogger(__name__)
 _STOP_WITHIN_SECONDS = 8
 
 
-def run_worker(settings: Settings, only: Literal["label", "count"] | None, drain: bool) -> None:
+def run_worker(
+    settings: Settings,
+    only: Literal["label", "count"] | None,
+    drain: bool,
+    on_serving: Callable[[int], object] = lambda port: None,
+) -> None:
+    """`on_serving` is told the port of the metrics and health checks."""
     stopping = threading.Event()
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -31,9 +40,12 @@ def run_worker(settings: Settings, only: Literal["label", "count"] | None, drain
     with open_cluster(settings) as cluster:
         loops: list[Loop] = [kind(settings, stopping) for kind in kinds]
         counter_topics = (settings.output_topic, settings.delete_topic)
-        cluster.ensure(*counter_topics if only == "count" else settings.topics)
+        cluster.ensure(*(counter_topics if only == "count" else settings.topics))
         ending = DrainLoop(cluster, loops, stopping) if drain else None
-    serve_health(settings, loops)
+    on_serving(serve(settings, partial(loop_checks, loops)))
+    # A batch makes many objects and hardly any cycles, and the model's tables live for ever.
+    gc.freeze()
+    gc.set_threshold(50_000, 2, 5)
 
     # This thread never waits on a server, so it always sees a signal in time.
     tasks = [*loops, *filter(None, [ending])]

@@ -1,0 +1,45 @@
+"""How large the next batch may be, and how long to pause after a fault."""
+
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sentuit.clock import Clock
+
+_SECONDS_PER_BATCH, _FIRST_BATCH = 0.5, 16
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
+
+
+class Pacer:
+    """Keeps a batch to about half a second of work, so that stopping and rebalancing are quick."""
+
+    def __init__(self, limit: int, clock: Clock = time.monotonic) -> None:
+        self._limit, self._clock = limit, clock
+        self.most = min(_FIRST_BATCH, limit)
+
+    @contextmanager
+    def timing(self, posts: int) -> Iterator[None]:
+        began = self._clock()
+        yield
+        seconds = self._clock() - began
+        if seconds > _SECONDS_PER_BATCH:
+            self.most = min(self.most, max(1, int(posts * _SECONDS_PER_BATCH / seconds)))
+        elif posts >= self.most and seconds < _SECONDS_PER_BATCH / 2:
+            self.most = min(2 * self.most, self._limit)
+
+    def failed(self, records: int) -> None:
+        """Smaller batches may get through a slow link, and single out a record that fails."""
+        self.most = max(1, min(self.most, records // 4))
+
+
+class Backoff:
+    """Pauses that double up to a limit. Their jitter keeps workers from retrying in step."""
+
+    def __init__(self) -> None:
+        self._longest = _FIRST_PAUSE
+
+    def pause(self) -> float:
+        seconds = self._longest * random.uniform(0.5, 1)
+        self._longest = min(2 * self._longest, _LONGEST_PAUSE)
+        return seconds
