@@ -13,6 +13,7 @@ from sentuit.cli import options, printing
 @click.option("--only", type=click.Choice(["label", "count"]), help="Run one of the two loops.")
 @click.option("--track", metavar="TERMS", help="Words, phrases, hashtags or mentions, with commas.")
 @options.pipeline
+@options.fields
 @options.model
 @click.option("--metrics-port", type=int, help="[default: the first free one from 9464]")
 def run(drain: bool, only: Any, **given: Any) -> None:
@@ -32,46 +33,47 @@ def run(drain: bool, only: Any, **given: Any) -> None:
 
 @click.command()
 @click.argument("file", type=options.PATH)
-@options.reading
+@options.input_file
 @options.broker
 @options.input_topic
-def feed(file: Path, layout: Any, text_column: Any, date_order: Any, **given: Any) -> None:
+def feed(file: Path, **given: Any) -> None:
     """Send a file to the input topic. FILE is read as `label` reads it; - is standard input.
 
-    A file that is fed twice is counted twice.
+    Feeding a file again labels it again. Posts that have ids are still counted once.
     """
     from itertools import chain, islice
 
+    from sentuit.cli.labelling import report_summary
     from sentuit.files.formats import read_file
-    from sentuit.files.tables import TableOptions
     from sentuit.kafka.cluster import open_cluster
     from sentuit.settings import Settings
     from sentuit.tools.feed import Feed
 
-    settings = Settings.load(**given)
-    lines = read_file(
-        None if str(file) == "-" else file, layout, TableOptions(text_column, date_order)
-    )
-    first = list(islice(lines, 1))  # so that a bad file is reported before a missing broker
-    with open_cluster(settings) as cluster:
-        sending = Feed(cluster, printing.report_reject)
-        try:
-            sending.send(chain(first, lines))
-        finally:
-            refused = f"; {sending.refused:,} more could not be sent" if sending.refused else ""
-            click.echo(
-                f"Sent {sending.confirmed:,} messages to {settings.input_topic}{refused}.", err=True
-            )
+    settings, path = Settings.load(**given), options.path_or_stdin(file)
+    with printing.progress("Sending", "bytes") as show:
+        lines = read_file(path, settings, show)
+        first = list(islice(lines, 1))  # so that a bad file is reported before a missing broker
+        with open_cluster(settings) as cluster:
+            sending = Feed(cluster, printing.report_reject)
+            try:
+                sending.send(chain(first, lines))
+            except BaseException:
+                click.echo(sending.delivery(), err=True)
+                raise
+    click.echo(sending.delivery(), err=True)
+    report_summary(sending.summary, path)
 
 
 @click.command()
 @click.option("--from-start", is_flag=True, help="Begin with the oldest record, not the next.")
 @click.option("--exit", "to_end", is_flag=True, help="Stop at the present end of the topic.")
 @click.option("--rejects", is_flag=True, help="Follow the reject topic instead.")
+@click.option("--deletes", is_flag=True, help="Follow the delete topic instead.")
 @options.broker
 @options.output_topic
 @options.reject_topic
-def tail(from_start: bool, to_end: bool, rejects: bool, **given: Any) -> None:
+@options.delete_topic
+def tail(from_start: bool, to_end: bool, rejects: bool, deletes: bool, **given: Any) -> None:
     """Follow the committed results, one JSON object a line."""
     from contextlib import suppress
 
@@ -89,8 +91,11 @@ def tail(from_start: bool, to_end: bool, rejects: bool, **given: Any) -> None:
             {name: (part or b"").decode(errors="backslashreplace") for name, part in parts}
         )
 
+    if rejects and deletes:
+        raise click.UsageError("give --rejects or --deletes, not both")
     settings = Settings.load(**given)
-    topic = settings.reject_topic if rejects else settings.output_topic
+    topic = settings.delete_topic if deletes else settings.output_topic
+    topic = settings.reject_topic if rejects else topic
     with suppress(KeyboardInterrupt), open_cluster(settings) as cluster:
         for records in follow(cluster, topic, from_start, to_end):
             printing.write(b"".join(line(record) + b"\n" for record in records))
@@ -100,6 +105,7 @@ def tail(from_start: bool, to_end: bool, rejects: bool, **given: Any) -> None:
 @click.option("--force", is_flag=True, help="Go on even if the topic cannot restore all counts.")
 @options.broker
 @options.output_topic
+@options.delete_topic
 @options.redis
 def rebuild(force: bool, **given: Any) -> None:
     """Discard the counts, for the workers to count the output topic again. Terms are kept."""
@@ -118,9 +124,9 @@ def rebuild(force: bool, **given: Any) -> None:
 @options.pipeline
 @options.model
 def doctor(**given: Any) -> None:
-    """Check the bundle, device, broker, topics, permissions and Redis, and say what to mend.
+    """Check the bundle, device, broker, topics, permissions, registry and Redis.
 
-    Changes no data. Exits with 1 if something would stop the worker or spoil the counts.
+    Says what to mend, and changes no data. Exits with 1 if something would stop the worker or spoil the counts.
     """
     from sentuit.settings import Settings
     from sentuit.tools.doctor import examine

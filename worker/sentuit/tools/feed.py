@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from sentuit.kafka.cluster import Cluster
 from sentuit.kafka.records import Outgoing
 from sentuit.kafka.sender import Sender
+from sentuit.tools.summary import Summary
 from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import Line, Reject
 
@@ -16,23 +17,28 @@ class Feed:
         self._topic = cluster.ensure(cluster.settings.input_topic)[0].name
         self._limit = int(cluster.config(self._topic)["max.message.bytes"])
         self._sender = Sender(cluster.settings, self._limit)
-        self.refused = 0
-
-    @property
-    def confirmed(self) -> int:
-        return self._sender.confirmed
+        self._refused = 0
+        self.summary = Summary("read")
 
     def send(self, lines: Iterable[Line]) -> None:
         self._sender.send(filter(None, map(self._record, lines)))
+
+    def delivery(self) -> str:
+        """How many messages the broker has confirmed, which matters most after a failure."""
+        refused = f"; {self._refused:,} more could not be sent" if self._refused else ""
+        return f"Sent {self._sender.confirmed:,} messages to {self._topic}{refused}."
 
     def _record(self, line: Line) -> Outgoing | None:
         number, content = line
         if isinstance(content, bytes):
             record = Outgoing(self._topic, self._reader.with_settings(content))
             if record.size <= self._limit:
+                # Even an unreadable message is sent: a worker moves it to the reject topic.
+                self.summary.count(self._reader.read(content))
                 return record
             detail = f"the message is over the max.message.bytes of {self._topic}"
             content = Reject("too_large", detail, content)
-        self.refused += 1
+        self._refused += 1
+        self.summary.count([content])
         self._report(content, number)
         return None
