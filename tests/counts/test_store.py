@@ -3,8 +3,8 @@ import time
 import pytest
 
 from sentuit import SentuitError
-from sentuit.counts import change
 from sentuit.counts.tracking import add_terms, remove_terms
+from sentuit.counts.writes import buckets
 from tests.support.counting import Counting, result
 from tests.support.samples import MARCH
 
@@ -31,11 +31,10 @@ def test_the_documented_layout_and_retention(counting):
 
 
 def test_a_change_applies_once_and_only_to_the_state_that_it_saw(counting):
-    first = counting.change([result()])
-    assert [counting.store.apply(first), counting.store.apply(first)] == [True, False]
-    without_the_term = counting.change([result()])
+    counter, first = counting.counter(), counting.batch([result()])
+    assert [counter.count(first).finished, counter.count(first).finished] == [True, False]
     add_terms(counting.store, ["hola"])
-    assert not counting.store.apply(without_the_term)
+    assert not counter.count(counting.batch([result()])).finished
     assert counting.hash("total")["P"] == "1"
 
 
@@ -65,9 +64,9 @@ def test_a_late_tweet_after_expiry_marks_its_bucket(counting, also_gone):
 
 
 def test_absurd_times_cannot_fill_the_memory(counting, monkeypatch):
-    monkeypatch.setattr(change, "OLD_BUCKETS_ALLOWED", 5)
+    monkeypatch.setattr(buckets, "OLD_BUCKETS_ALLOWED", 5)
     counting.add(result(at="1970-01-01T00:00:00Z"), result(at="9999-01-01T00:00:00Z"))
-    assert counting.keys() == ["examples", "state", "total", "written"]
+    assert counting.keys() == ["seen", "state", "total", "written"]
     counting.add(
         *(result(at=1_200_000_000 + 86_400 * day) for day in range(50)), result(at=time.time())
     )
@@ -80,31 +79,15 @@ def test_absurd_times_cannot_fill_the_memory(counting, monkeypatch):
 
 
 def test_any_term_is_safe_in_a_key_and_goes_without_a_trace(counting):
-    add_terms(counting.store, ["a", "a:total", "{x}*", "Año Nuevo"])
-    counting.add(result(text="a:total {x}* año nuevo"))
-    terms = ["%7Bx%7D%2A", "a%3Atotal", "a%C3%B1o%20nuevo", "a"]
+    add_terms(counting.store, ["a", "a: total", "{x}?", "Año Nuevo"])
+    counting.add(result(text="a:total {x}? año nuevo"))
+    terms = ["%7Bx%7D%3F", "a%3A%20total", "a%C3%B1o%20nuevo", "a"]
     assert counting.keys("term:*:total") == [f"term:{term}:total" for term in terms]
-    remove_terms(counting.store, ["{X}*", "A", "año nuevo"])
-    assert {key.split(":")[1] for key in counting.keys("term:*")} == {"a%3Atotal"}
+    remove_terms(counting.store, ["{X}?", "A", "año nuevo"])
+    assert {key.split(":")[1] for key in counting.keys("term:*")} == {"a%3A%20total"}
     assert [
         name for name in counting.hash("state") if name.startswith(("term:", "started:a"))
     ].count("term:a") == 0
-
-
-def test_examples_are_capped_expire_and_can_be_off(server):
-    capped, off = Counting(server, examples=3), Counting(server, examples=0)
-    for counting in (capped, off):
-        for start in (0, 5):
-            counting.add(*(result(text=f"tuit {start + n}", retweet=n == 4) for n in range(5)))
-    assert [example["text"] for example in capped.counts.examples()] == [
-        "tuit 9",
-        "tuit 8",
-        "tuit 7",
-    ]
-    assert len(capped.counts.examples(retweets=False)) == 2
-    assert capped.counts.examples(variant="ES") == []
-    assert capped.redis.ttl(f"{capped.prefix}examples") > 0
-    assert off.keys("*examples") == []
 
 
 def test_a_lost_total_does_not_cost_history_that_the_topic_no_longer_holds(counting):

@@ -3,19 +3,25 @@
 import json
 import time
 import uuid
+from collections import defaultdict
 from datetime import UTC, datetime
 
 from sentuit import Counts
-from sentuit.counts.binding import Origin, bind
-from sentuit.counts.change import Change
+from sentuit.counts.binding import bind
+from sentuit.counts.state import Origin
 from sentuit.counts.store import Store
-from sentuit.counts.tally import Tally
-from sentuit.counts.terms import Matcher
+from sentuit.counts.terms import term_key
+from sentuit.counts.writes.backfill import next_pass
+from sentuit.counts.writes.batches import BatchCounter, Results
+from sentuit.counts.writes.deletes import apply_deletes
+from sentuit.kafka.records import Record
 from sentuit.settings import Settings
+
+ORIGIN = Origin("cluster", "topic", "id", 1)
 
 
 def result(polarity="P", at="2026-03-01T09:05:12Z", **fields):
-    if not isinstance(at, str):
+    if not isinstance(at, str | None):
         at = datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     usual = {
         "id": uuid.uuid4().hex,
@@ -28,28 +34,52 @@ def result(polarity="P", at="2026-03-01T09:05:12Z", **fields):
 
 
 class Counting:
-    def __init__(self, server, **settings):
+    """A namespace of its own, and lists that stand in for the output topic's partitions."""
+
+    def __init__(self, server, partitions=1, **settings):
         self.settings = Settings(redis_url=server.url, namespace=uuid.uuid4().hex[:8], **settings)
         self.redis, self.prefix = server.client, f"{{{self.settings.namespace}}}:"
-        self.offsets = {}
-        self.store, self.counts = Store(self.settings), Counts(self.settings)
+        self.origin = ORIGIN._replace(partitions=partitions)
+        self.offsets, self.topic = {}, defaultdict(list)
+        self.seconds_ahead = 0
+        self.store = Store(self.settings, lambda: time.time() + self.seconds_ahead)
+        self.counts = Counts(self.settings)
 
-    def change(self, results):
-        state = bind(self.store, Origin("cluster", "topic", "id", 1), lambda _: self.offsets)
-        tally = Tally(Matcher(state.live_terms))
-        for each in results:
-            tally.add(json.dumps(each).encode(), time.time())
-        fields = {"cursor:0": int(state["cursor:0"]) + len(results), "fresh:0": int(time.time())}
-        return Change(
-            state.guard("terms", "cursor:0"),
-            fields,
-            scopes=tally.scopes,
-            needs_total=True,
-            with_examples=True,
-        )
+    def bind(self):
+        return bind(self.store, self.origin, lambda _: self.offsets)
 
-    def add(self, *results):
-        assert self.store.apply(self.change(results))
+    def counter(self):
+        return BatchCounter(self.store, self.bind(), 86_400)
+
+    def batch(self, results, partition=0):
+        """The results, or bytes, as the records that follow the stored cursor."""
+        start = self.bind().cursors[partition]
+        records = self._records(results, partition, start)
+        ends = {partition: start + len(records)}
+        return Results(records, {partition: start}, ends, caught_up=[partition])
+
+    def add(self, *results, partition=0):
+        batch = self.batch(results, partition)
+        summary = self.counter().count(batch)
+        assert summary.finished
+        self.topic[partition] += batch.records
+        return summary
+
+    def delete(self, *ids, platform="x"):
+        """Deletes reach the results that have this platform, or an id of 15 digits or more."""
+        state = self.bind()
+        start = state.delete_cursors("deletes", 1)[0]
+        records = self._records([{"id": id, "platform": platform} for id in ids], 0, start)
+        offsets = range(start, start + len(records))
+        assert apply_deletes(self.store, state, "deletes", 0, offsets, records)
+
+    def backfill(self, *terms):
+        while counting := next_pass(self.store, map(term_key, terms))[1]:
+            for partition, offsets in counting.ranges.items():
+                records = [each for each in self.topic[partition] if each.offset in offsets]
+                assert counting.count(partition, offsets, records)
+            if not counting.ranges:
+                counting.finish()
 
     def hash(self, name):
         return self.redis.hgetall(self.prefix + name)
@@ -59,3 +89,10 @@ class Counting:
             key.removeprefix(self.prefix)
             for key in self.redis.scan_iter(self.prefix + pattern, 5000)
         )
+
+    def _records(self, values, partition, start):
+        now = int(1000 * self.store.clock())
+        encoded = [
+            each if isinstance(each, bytes) else json.dumps(each).encode() for each in values
+        ]
+        return [Record(partition, start + n, now, None, each, ()) for n, each in enumerate(encoded)]

@@ -1,57 +1,75 @@
 """`sentuit track`: chooses the terms and subjects that are counted apart."""
 
-import sys
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sentuit.cli import options, printing
 
+if TYPE_CHECKING:
+    from sentuit.counts.state import Term
+
 
 @click.group()
 def track() -> None:
-    """Add, remove and list the terms that are counted apart. Workers keep running."""
+    """Add, remove and list the terms and subjects that are counted apart. Workers keep running."""
 
 
 @track.command("add")
 @click.argument("terms", nargs=-1, required=True)
+@click.option("--name", help="Add one subject of this name. The argument is then its query.")
 @click.option("--backfill", is_flag=True, help="Also count them back through the output topic.")
 @options.broker
 @options.output_topic
 @options.redis
-def add(terms: tuple[str, ...], backfill: bool, **given: Any) -> None:
+def add(terms: tuple[str, ...], name: str | None, backfill: bool, **given: Any) -> None:
     """Count words, phrases, hashtags or mentions from now on. Quote a phrase or a hashtag.
 
-    A backfill that was interrupted goes on where it stopped when it is run again.
+    A subject is a query in X's search syntax, with a name. Put `--` before a query that starts
+    with `-`. A backfill that was interrupted goes on where it stopped when it is run again.
 
     \b
       sentuit track add --backfill Telefónica 'fibra óptica' '#5G' @movistar_es
+      sentuit track add --name Movistar '(movistar* OR @movistar*) -arena -from:movistar_es'
     """
     from sentuit.counts.store import Store
+    from sentuit.counts.subjects import kept_fields
     from sentuit.counts.terms import term_key
-    from sentuit.counts.tracking import add_terms
-    from sentuit.kafka.cluster import open_cluster
+    from sentuit.counts.tracking import add_subject, add_terms
     from sentuit.settings import Settings
-    from sentuit.tools.backfill import Backfill
 
     store = Store(Settings.load(**given))
-    add_terms(store, terms)
+    if name is None:
+        add_terms(store, terms)
+    elif len(terms) > 1:
+        raise click.UsageError("a subject has one query: put all of it in single quotes")
+    else:
+        add_subject(store, name, terms[0])
+        kept = {path.lower() for path in store.settings.keep}
+        for path in sorted(set(kept_fields(terms[0])) - kept):
+            note = f"{path}: is read as a kept field, so the workers need `--keep {path}`."
+            click.echo(note, err=True)
+        terms = (name,)
     if backfill:
-        with open_cluster(store.settings) as cluster:
-            for term in terms:
-                counting = Backfill(cluster, store, term)
-                with click.progressbar(length=counting.size(), label=term, file=sys.stderr) as bar:
-                    counting.run(bar.update)
+        from sentuit.kafka.cluster import open_cluster
+        from sentuit.tools.backfill import backfill_terms
+
+        progress = printing.progress("Counting back", unit="offsets")
+        with open_cluster(store.settings) as cluster, progress as show:
+            backfill_terms(cluster, store, terms, show)
     tracked = store.state().live_terms
-    _list_terms([tracked[key] for key in map(term_key, terms) if key in tracked])
+    _print_terms([tracked[key] for key in dict.fromkeys(map(term_key, terms)) if key in tracked])
 
 
 @track.command("remove")
 @click.argument("terms", nargs=-1, required=True)
 @options.redis
 def remove(terms: tuple[str, ...], **given: Any) -> None:
-    """Stop counting terms, and delete their counts. Take them out of SENTUIT_TRACK too."""
+    """Stop counting terms, and delete their counts. Take them out of SENTUIT_TRACK too.
+
+    If it is interrupted, run it again.
+    """
     from sentuit.counts.store import Store
     from sentuit.counts.tracking import remove_terms
     from sentuit.settings import Settings
@@ -62,23 +80,27 @@ def remove(terms: tuple[str, ...], **given: Any) -> None:
 @track.command("list")
 @options.redis
 def list_terms(**given: Any) -> None:
-    """Show each term, and since when it has been counted."""
-    from sentuit.analysis.queries import Counts
+    """Show each term and subject, and since when it has been counted."""
+    from sentuit.counts.store import Store
+    from sentuit.settings import Settings
 
-    _list_terms(Counts.connect(**given).terms())
+    terms = [term for _, term in sorted(Store(Settings.load(**given)).state().terms.items())]
+    _print_terms(terms)
+    if any(term.status == "removing" for term in terms):
+        click.echo("If a removal was interrupted, run `sentuit track remove` again.", err=True)
 
 
-def _list_terms(terms: list[Any]) -> None:
+def _print_terms(terms: "list[Term]") -> None:
     def since(moment: int | None) -> str:
-        return (
-            f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S} UTC"
-            if moment
-            else "the start"
-        )
+        if not moment:
+            return "the start"
+        return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
-    rows = [(term.text, since(term.since), term.status) for term in terms]
-    text = printing.table([("term", "counted since", "status"), *rows], left=range(3))
-    click.echo(text if rows else "No terms are tracked: add some with `sentuit track add`.")
+    rows = [("term", "counted since", "status", "query")]
+    rows += [(term.text, since(term.since), term.status, term.query or "") for term in terms]
+    columns = 4 if any(term.query for term in terms) else 3
+    text = printing.table([row[:columns] for row in rows], left=range(columns))
+    click.echo(text if terms else "No terms are tracked: add some with `sentuit track add`.")
 
 
 COMMANDS = [track]

@@ -1,41 +1,48 @@
-"""The names of keys and fields in Redis. docs/querying.md describes them for readers."""
+"""The names of keys and of buckets' fields in Redis. docs/redis.md describes them for readers."""
 
-from dataclasses import dataclass
+from functools import lru_cache
 from time import gmtime, strftime
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import quote
 
 Grain = Literal["minute", "hour", "day"]
+Bucket = tuple[Grain, int]
+"""A grain, and the start in epoch seconds."""
+
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 SECONDS: dict[Grain, int] = {"minute": MINUTE, "hour": HOUR, "day": DAY}
 FIRST_DAY = 1_136_073_600  # 2006-01-01, before the first tweet
-RETWEETS, DETECTED, PARTIAL = "rt:", "detected:", "partial"
+RETWEETS, DETECTED, MODEL, PARTIAL = "rt:", "detected:", "model:", "partial"
+OFFSETS_IN_A_BLOCK = 2**16
 
 _PATTERNS: dict[Grain, str] = {"minute": "%Y-%m-%dT%H:%M", "hour": "%Y-%m-%dT%H", "day": "%Y-%m-%d"}
 
 
-@dataclass(frozen=True)
 class Keys:
     """The keys of all tweets, or of one term's. The braces keep them on one Cluster node."""
 
-    namespace: str
-    term: str | None = None
+    def __init__(self, namespace: str, term: str | None = None) -> None:
+        self.namespace = namespace
+        self.prefix = f"{{{namespace}}}:" + (f"term:{term}:" if term else "")
 
-    @property
-    def prefix(self) -> str:
-        return f"{{{self.namespace}}}:" + (f"term:{self.term}:" if self.term else "")
-
-    @property
-    def state(self) -> str:
-        return f"{{{self.namespace}}}:state"
-
+    # TEMPORARY
     @property
     def total(self) -> str:
-        return f"{self.prefix}total"
+        return self.counts(None)
 
-    @property
-    def examples(self) -> str:
-        return f"{self.prefix}examples"
+    def bucket(self, grain: Grain, start: int) -> str:
+        return self.counts((grain, start))
+
+    examples: Any = ""
+    # END TEMPORARY
+
+    def counts(self, bucket: Bucket | None) -> str:
+        """The hash of a bucket's counts. None is the total."""
+        return f"{self.prefix}{bucket[0]}:{_stamp(*bucket)}" if bucket else f"{self.prefix}total"
+
+    def models(self, bucket: Bucket | None) -> str:
+        """How many of those tweets each model labelled."""
+        return f"{self.prefix}models:{_stamp(*bucket)}" if bucket else f"{self.prefix}models"
 
     @property
     def written_days(self) -> str:
@@ -44,14 +51,38 @@ class Keys:
 
     def written_within(self, start: int) -> str:
         """A bit for each minute and hour of one day that ever had a bucket."""
-        return f"{self.prefix}written:{strftime(_PATTERNS['day'], gmtime(start))}"
+        return f"{self.prefix}written:{_stamp('day', start - start % DAY)}"
 
-    def bucket(self, grain: Grain, start: int) -> str:
-        return f"{self.prefix}{grain}:{strftime(_PATTERNS[grain], gmtime(start))}"
+
+class NamespaceKeys(Keys):
+    """The keys of all tweets, and those of which a namespace has only one."""
+
+    def __init__(self, namespace: str) -> None:
+        super().__init__(namespace)
+        self.state = f"{self.prefix}state"
+        self.journal = f"{self.prefix}journal"
+        self.seen = f"{self.prefix}seen"
+        self.deleted = f"{self.prefix}deleted"
+        self.example_hours = f"{self.prefix}examples:hours"
+        self.all_terms = f"{self.prefix}term:"
 
     def allowance(self, grain: Grain) -> str:
         """How many buckets older than their retention were made lately."""
-        return f"{{{self.namespace}}}:backfilled:{grain}"
+        return f"{self.prefix}backfilled:{grain}"
+
+    def busiest(self, bucket: Bucket) -> str:
+        return f"{self.prefix}busiest:{_stamp(*bucket)}"
+
+    def examples(self, hour: int) -> str:
+        return f"{self.prefix}examples:{_stamp('hour', hour)}"
+
+    def repeats(self, topic_id: str, partition: int, block: int) -> str:
+        """A bit for each offset of a block, set if that result was a repeat."""
+        return f"{self.prefix}repeats:{topic_id}:{partition}:{block}"
+
+    def edit(self, digest: str) -> str:
+        """Leads from the id of an edit to the post's first id."""
+        return f"{self.prefix}edit:{digest}"
 
 
 def written_bit(grain: Grain, start: int) -> int:
@@ -60,5 +91,14 @@ def written_bit(grain: Grain, start: int) -> int:
     return start % DAY // MINUTE if grain == "minute" else DAY // MINUTE + start % DAY // HOUR
 
 
+def is_set(bitmap: bytes, bit: int) -> bool:
+    return bit // 8 < len(bitmap) and bool(bitmap[bit // 8] & 0x80 >> bit % 8)
+
+
 def encoded(folded_term: str) -> str:
     return quote(folded_term, safe="")
+
+
+@lru_cache(maxsize=16_384)
+def _stamp(grain: Grain, start: int) -> str:
+    return strftime(_PATTERNS[grain], gmtime(start))

@@ -1,36 +1,46 @@
 """The adapter to Redis, single or Cluster."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from importlib.resources import files
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
 import redis
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisClusterException
 from redis.retry import Retry
 
-from sentuit.counts.change import Change, Encoding
-from sentuit.counts.keys import Keys
-from sentuit.counts.state import State
+from sentuit.clock import Clock
+from sentuit.counts.keys import NamespaceKeys
+from sentuit.counts.state import Field, State
+from sentuit.counts.writes.change import Change, slices
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.settings import Settings
 
-Read = tuple[Literal["HGETALL", "GET"], str]
+Read = tuple[str, ...]
+"""A command, its key and its arguments."""
 
-_PASSING = ("OOM", "MISCONF", "BUSY", "NOREPLICAS")
+_SCRIPTS = {"read": ("digests", "read"), "change": ("digests", "operations", "change")}
+_JOURNAL_IS_BUSY = 2
+_WORDS_IN_A_READ = 12_000
+_TRANSIENT_ERRORS = ("OOM", "MISCONF", "BUSY", "NOREPLICAS", "MASTERDOWN", "READONLY")
+
+
+class _StepKeys(msgspec.Struct):
+    keys: list[str]
 
 
 class Store:
     """Raises Unavailable where trying again may help, and SentuitError where it cannot."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.keys = Keys(settings.namespace)
+    def __init__(self, settings: Settings, clock: Clock = time.time) -> None:
+        self.settings, self.clock = settings, clock
+        self.keys = NamespaceKeys(settings.namespace)
         url = urlsplit(settings.redis_url.get_secret_value())
         self.address = url.netloc.rpartition("@")[2] or url.path
 
@@ -38,31 +48,67 @@ class Store:
         return self.snapshot([])[0]
 
     def snapshot(self, reads: Sequence[Read]) -> tuple[State, list[Any]]:
-        """The state and the answers to `reads`, all as of one moment."""
-        commands, keys = zip(("HGETALL", self.keys.state), *reads, strict=True)
-        with self._explained():
-            state, *answers = map(_text_fields, self._scripts["read"](keys, commands))
+        """The state and the answers to `reads`."""
+        state, *answers = self.read([("HGETALL", self.keys.state), *reads])
         return State(state), answers
+
+    def read(self, reads: Sequence[Read]) -> list[Any]:
+        """The answers as of one moment, unless there are so many that Redis would be blocked.
+
+        GET gives bytes or None, and HGETALL a dict. In other answers, what is absent is False.
+        """
+        groups: list[list[Read]] = []
+        words = _WORDS_IN_A_READ
+        for read in reads:
+            if (words := words + len(read)) > _WORDS_IN_A_READ:
+                groups.append([])
+                words = len(read)
+            groups[-1].append(read)
+        answers = []
+        with self._explained():
+            for group in groups:
+                keys = dict.fromkeys([self.keys.state, *(read[1] for read in group)])
+                answers += self._scripts["read"](list(keys), [msgspec.json.encode(group)])
+        return [_decoded(read[0], answer) for read, answer in zip(reads, answers, strict=True)]
+
+    def held(self, key: str, digests: Sequence[str]) -> set[str]:
+        """Those of the digests that the set of seen or of deleted posts holds."""
+        answers = self.read([("HOLDS", key, *some) for some in slices(digests, 1000)])
+        return {digest for answer in answers for digest in answer}
 
     def apply(self, change: Change) -> bool:
         """False if the state was not as expected. A change that is sent twice applies once."""
-        encoding = Encoding(change, self.settings, time.time())
+        keys, steps = zip(*change.encoded_steps(self.keys.state), strict=True)
+        journalled = len(steps) > 1
         with self._explained():
-            return bool(self._scripts["change"](encoding.keys, [encoding.argument]))
+            while True:
+                answer = self._change(change.conditions(), [] if journalled else keys[0], steps)
+                if answer == _JOURNAL_IS_BUSY or (answer and journalled):
+                    self._finish_journal()
+                if answer != _JOURNAL_IS_BUSY:
+                    return bool(answer)
 
-    def purge(self, keys: Keys, expect: dict[str, str]) -> bool:
-        """Delete a term's keys, or all but the state, for as long as the state is as expected."""
+    def purge(self, prefix: str, doomed: Callable[[str], bool], expect: Mapping[str, str]) -> bool:
+        """Deletes the doomed keys in one scan. False if the state changed before that was done."""
         with self._explained():
-            found = (key.decode() for key in self._client.scan_iter(f"{keys.prefix}*", 2000))
-            doomed = (key for key in found if key != keys.state)
-            while some := list(islice(doomed, 500)):
-                if not self.apply(Change(expect, unlink=some)):
+            keys = filter(doomed, map(bytes.decode, self._client.scan_iter(f"{prefix}*", 2000)))
+            while some := list(islice(keys, 1000)):
+                change = Change(expect, even_if_full=True)
+                for key in some:
+                    change.command("UNLINK", key, "any")
+                if not self.apply(change):
                     return False
         return True
 
+    # TEMPORARY
     def newest(self, key: str, since: int) -> list[bytes]:
-        with self._explained():
-            return list(self._client.zrevrangebyscore(key, "+inf", since))
+        return []
+
+    # END TEMPORARY
+
+    def check_writing(self) -> None:
+        """Raises unless this user may run the script that writes. Changes nothing."""
+        self.apply(Change({Field.EPOCH: "never"}))
 
     def info(self) -> dict[str, Any]:
         """Empty where this user may not ask."""
@@ -77,6 +123,17 @@ class Store:
         vars(self).pop("_scripts", None)
         if client := vars(self).pop("_client", None):
             client.close()
+
+    def _change(self, conditions: object, keys: Sequence[str], steps: Sequence[bytes]) -> int:
+        always = (self.keys.state, self.keys.journal, self.keys.counts(None), self.keys.seen)
+        arguments = [msgspec.json.encode(conditions), *steps]
+        return int(self._scripts["change"]([*always, *keys], arguments))
+
+    def _finish_journal(self) -> None:
+        """Runs the remaining steps of a large change, whoever began it."""
+        while step := self._client.lindex(self.keys.journal, 0):
+            keys = msgspec.json.decode(step, type=_StepKeys).keys
+            self._change({"from_journal": True}, keys, [step])
 
     @cached_property
     def _client(self) -> Any:
@@ -101,9 +158,14 @@ class Store:
 
     @cached_property
     def _scripts(self) -> dict[str, Any]:
+        folder = files(__package__) / "scripts"
+        names = ", ".join(f"{field.name} = '{field}'" for field in Field)
         return {
-            name: self._client.register_script((files(__package__) / f"{name}.lua").read_text())
-            for name in ("read", "change")
+            name: self._client.register_script(
+                f"local FIELD = {{{names}}}\n"
+                + "".join((folder / f"{part}.lua").read_text() for part in parts)
+            )
+            for name, parts in _SCRIPTS.items()
         }
 
     @contextmanager
@@ -130,7 +192,7 @@ def _explanation(error: Exception, server: str) -> SentuitError:
     if isinstance(error, errors.OutOfMemoryError):
         return Unavailable(f"{server} is out of memory: raise its maxmemory, or keep less")
     moving = errors.ReadOnlyError | errors.ClusterError | errors.TryAgainError | errors.AskError
-    if isinstance(error, moving) or cause.startswith(_PASSING):
+    if isinstance(error, moving) or cause.startswith(_TRANSIENT_ERRORS):
         return Unavailable(f"{server} takes no writes for now ({cause})")
     if isinstance(error, errors.ResponseError):
         return SentuitError(f"{server} answered: {cause}")
@@ -139,8 +201,10 @@ def _explanation(error: Exception, server: str) -> SentuitError:
     )
 
 
-def _text_fields(answer: Any) -> Any:
-    """A script gives a hash as a flat list."""
-    if not isinstance(answer, list):
+def _decoded(command: str, answer: bytes) -> Any:
+    if command == "GET":
         return answer
-    return dict(zip(map(bytes.decode, answer[::2]), map(bytes.decode, answer[1::2]), strict=True))
+    value = msgspec.json.decode(answer)
+    if command == "HGETALL" and value:  # a script gets a hash as a flat list
+        return dict(zip(value[::2], value[1::2], strict=True))
+    return value

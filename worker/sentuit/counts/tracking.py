@@ -1,63 +1,92 @@
-"""Adds and removes tracked terms. Each change raises a version that every count is checked by."""
+"""Adds and removes tracked terms and subjects."""
 
-import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from sentuit.counts.change import Change, microseconds
-from sentuit.counts.keys import Keys
-from sentuit.counts.state import State, Term
+from msgspec.structs import replace
+
+from sentuit.counts.state import Field, State, Term
 from sentuit.counts.store import Store
+from sentuit.counts.subjects import check_subject, check_term
 from sentuit.counts.terms import MAX_TERMS, term_key
+from sentuit.counts.writes.change import Change
 from sentuit.errors import SentuitError
 
 
-def add_terms(store: Store, texts: Iterable[str]) -> State:
-    wanted = {term_key(text): text.strip() for text in reversed(list(texts))}
+def add_terms(store: Store, texts: Iterable[str]) -> None:
+    """A term that is tracked already, or a subject of that name, stays as it is."""
+    wanted = {term_key(text): Term(text.strip(), None) for text in reversed(list(texts))}
+    tracked = store.state().live_terms
+    for key, term in wanted.items():
+        if key not in tracked:
+            check_term(term.text)
+    ensure_tracked(store, wanted)
+
+
+def add_subject(store: Store, name: str, query: str) -> None:
+    check_subject(name, query)
+    key, subject = term_key(name), Term(name.strip(), None, query=query.strip())
+    if (tracked := ensure_tracked(store, {key: subject}).terms[key]).query != subject.query:
+        meaning = f"the subject {tracked.query!r}" if tracked.query else "a plain term"
+        raise SentuitError(
+            f"{tracked.text!r} is already tracked, as {meaning}: choose another name, or first "
+            "remove it and its counts with `sentuit track remove`"
+        )
+
+
+def ensure_tracked(store: Store, wanted: Mapping[str, Term]) -> State:
+    """Counts those that are missing from now on. Returns a state that holds them all."""
     while True:
         state = store.state()
-        new = {key: text for key, text in wanted.items() if key not in state.live_terms}
-        if not new:
+        missing = {key: term for key, term in wanted.items() if key not in state.live_terms}
+        if not missing:
             return state
-        if len(state.terms) + len(new) > MAX_TERMS:
-            raise SentuitError(f"at most {MAX_TERMS:,} terms can be tracked: remove some")
-        if half_removed := [key for key in new if key in state.terms]:
-            remove_terms(store, [state.terms[key].text for key in half_removed])
+        if len(state.live_terms) < len(state.terms):
+            finish_removals(store)
             continue
-        counting_began = "started:" in state.fields
-        since = int(time.time()) if counting_began else None
-        change = Change(
-            state.guard("terms", "started:"),
-            {f"term:{key}": Term(text=new[key], since=since).model_dump_json() for key in new}
-            | _next_version(state),
-            note_cursors=[f"from:{key}" for key in new if counting_began],
-        )
+        if len(state.terms) + len(missing) > MAX_TERMS:
+            raise SentuitError(f"at most {MAX_TERMS:,} terms can be tracked: remove some")
+        since = int(store.clock()) if state.started() else None
+        new = {key: Term(term.text, since, query=term.query) for key, term in missing.items()}
+        change = change_of_terms(store, state, new, Field.STARTED.of(""))
+        change.note_cursors = [Field.COUNTED_FROM.of(key) for key in new if since]
         store.apply(change)
 
 
 def remove_terms(store: Store, texts: Iterable[str]) -> None:
     """The counts go too: left behind, they would seem to cover the time when none were kept."""
-    keys = [tracked_key(store.state(), text) for text in texts]
-    for key in keys:
-        name = f"term:{key}"
-        while term := (state := store.state()).terms.get(key):
-            if term.status != "removing":
-                removing = term.model_copy(update={"status": "removing"}).model_dump_json()
-                store.apply(
-                    Change(
-                        state.guard("terms"),
-                        {name: removing} | _next_version(state),
-                        frees_memory=True,
-                    )
-                )
-            elif store.purge(Keys(store.keys.namespace, key), state.guard(name)):
-                fields = [name, f"started:{key}", f"from:{key}"]
-                fields += [f"back:{key}:{partition}" for partition in state.under(f"back:{key}")]
-                store.apply(Change(state.guard(name), drop=fields))
+    state = store.state()
+    keys = [tracked_key(state, text) for text in texts]
+    while live := {key: state.live_terms[key] for key in keys if key in state.live_terms}:
+        marked = {key: replace(term, status="removing") for key, term in live.items()}
+        change = change_of_terms(store, state, marked)
+        change.even_if_full = True
+        if store.apply(change):
+            break
+        state = store.state()
+    finish_removals(store)
+
+
+def finish_removals(store: Store) -> None:
+    """Deletes the keys, and then the fields, of all the terms that are marked as being removed."""
+    prefix = store.keys.all_terms
+
+    def finish(state: State, doomed: set[str]) -> None:
+        def is_doomed(name: str) -> bool:
+            return name.removeprefix(prefix).partition(":")[0] in doomed
+
+        expect = state.guard(Field.TERMS_VERSION)
+        if store.purge(prefix, is_doomed, expect):
+            names = state.names(Field.TERM, Field.STARTED, Field.COUNTED_FROM, Field.BACKFILL)
+            fields = [name for name in names if name.split(":")[1] in doomed]
+            store.apply(Change(expect, drop=fields))
+
+    while doomed := (state := store.state()).terms.keys() - state.live_terms.keys():
+        finish(state, doomed)
 
 
 def tracked_key(state: State, text: str) -> str:
     key = term_key(text)
-    if key not in state.terms:
+    if not state.term(key):
         raise SentuitError(
             f"{text!r} is not tracked: `sentuit track list` shows the terms, and "
             "`sentuit track add --backfill` counts a new one"
@@ -65,6 +94,10 @@ def tracked_key(state: State, text: str) -> str:
     return key
 
 
-def _next_version(state: State) -> dict[str, str | int]:
-    """A time, not a count: after a restore from a snapshot, a count would be used twice."""
-    return {"terms": max(int(state["terms"]) + 1, microseconds(time.time()))}
+def change_of_terms(store: Store, state: State, terms: Mapping[str, Term], *guards: str) -> Change:
+    """Stores these terms, and raises the version that every batch of counts is checked against."""
+    # The version is a time. A count would be used twice after Redis goes back to a snapshot.
+    version = max(state.terms_version + 1, int(1e6 * store.clock()))
+    change = Change(state.guard(Field.TERMS_VERSION, *guards), {Field.TERMS_VERSION: version})
+    change.set |= {Field.TERM.of(key): term for key, term in terms.items()}
+    return change

@@ -36,6 +36,11 @@ class CountSettings(Environment):
     hour_retention_days: int = Field(90, ge=1, le=3650)
     day_retention_days: int = Field(1100, ge=1, le=36_500)
     examples: int = Field(200, ge=0, le=5000)
+    example_retention_hours: int = Field(48, ge=1, le=24 * 40)
+    max_examples: int = Field(500_000, ge=10, le=100_000_000)
+    repeat_window_hours: int = Field(72, ge=1, le=24 * 365)
+    max_remembered_posts: int = Field(20_000_000, ge=1, le=2_000_000_000)
+    max_remembered_deletes: int = Field(5_000_000, ge=1, le=2_000_000_000)
 
     @model_validator(mode="after")
     def _check_redis_tls(self) -> Self:

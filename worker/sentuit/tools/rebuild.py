@@ -13,12 +13,12 @@ def rebuild_counts(cluster: Cluster, store: Store, force: bool) -> None:
     output = cluster.topic(cluster.settings.output_topic)
     origin, state = origin_of(cluster, output), store.state()
     offsets = partial(cluster.offsets, output)
-    if "started:" in state.fields and not (force or can_be_rebuilt(state, origin, offsets)):
+    if state.started() and not (force or can_be_rebuilt(state, origin, offsets)):
         raise SentuitError(
             f"{output.name} does not hold all the results that are counted in the namespace "
             f"{store.keys.namespace}, so a rebuild would lose counts: give --force to go on"
         )
-    old_epoch = state["epoch"]
-    while (state := store.state())["epoch"] == old_epoch:
+    old_epoch = state.epoch
+    while (state := store.state()).epoch == old_epoch:
         start_afresh(store, state, origin)
     bind(store, origin, offsets)

@@ -1,0 +1,1 @@
+"""How a batch of results, a delete or a backfill becomes a change to Redis."""

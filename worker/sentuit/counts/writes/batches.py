@@ -1,0 +1,152 @@
+"""Counts batches of the output topic: each post once, in the same change as the cursors."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sentuit.counts.keys import HOUR, OFFSETS_IN_A_BLOCK
+from sentuit.counts.posts import deletable_ids
+from sentuit.counts.state import Field, Loss, State
+from sentuit.counts.store import Store
+from sentuit.counts.writes.change import Change, KeyType, slices
+from sentuit.counts.writes.deletes import remove_texts
+from sentuit.counts.writes.deliveries import (
+    Delivery,
+    Matched,
+    Record,
+    add_counts,
+    deliveries_in,
+    in_parts,
+    matcher_of,
+    written_at,
+)
+
+
+@dataclass
+class Results:
+    """The records of some partitions, from the cursors in `starts` up to those in `ends`."""
+
+    records: Sequence[Record]
+    starts: Mapping[int, int]
+    ends: Mapping[int, int]
+    caught_up: Sequence[int] = ()
+    """The partitions that had nothing more to read."""
+    losses: Mapping[int, Loss] = field(default_factory=dict)
+
+
+@dataclass
+class Summary:
+    counted: int = 0
+    repeats: int = 0
+    unreadable: int = 0
+    finished: bool = False
+    """If not, the state has changed, and the rest must be read again from the stored cursors."""
+
+
+class BatchCounter:
+    """Counts for as long as the state keeps its epoch, topic and terms."""
+
+    def __init__(self, store: Store, state: State, topic_retention_seconds: int) -> None:
+        self._store, self._state, self._retention = store, state, topic_retention_seconds
+        self._matcher = matcher_of(state.live_terms)
+
+    def count(self, batch: Results) -> Summary:
+        now = int(self._store.clock())
+        deliveries = deliveries_in(batch.records, now)
+        # Of a post's deliveries in one batch, the first that is not an edit is counted.
+        ranked = sorted(deliveries, key=lambda d: (bool(d.result.get("edit_of")), d.written_at))
+        winners = {delivery.post: delivery for delivery in reversed(ranked)}
+        if not self._follow_edits(deliveries):
+            return Summary()
+
+        matches = self._matcher.matches
+        matched: list[Matched] = [
+            (each, [None, *matches(each.result)] if winners[each.post] is each else [])
+            for each in deliveries
+        ]
+        summary, cursors = Summary(), dict(batch.starts)
+        for part, is_last in in_parts(matched):
+            ends = batch.ends if is_last else {d.partition: d.offset + 1 for d, _ in part}
+            if not self._count_part(batch, part, cursors, ends, is_last, summary):
+                return summary
+            cursors.update(ends)
+        summary.finished = True
+        return summary
+
+    def _count_part(
+        self,
+        batch: Results,
+        part: list[Matched],
+        starts: Mapping[int, int],
+        ends: Mapping[int, int],
+        is_last: bool,
+        summary: Summary,
+    ) -> bool:
+        store, now = self._store, int(self._store.clock())
+        covered = [
+            r for r in batch.records if starts[r.partition] <= r.offset < ends.get(r.partition, 0)
+        ]
+        unreadable = len(covered) - len(part)
+        fresh = {n: written_at(last, now) for n, last in {r.partition: r for r in covered}.items()}
+        fresh |= dict.fromkeys(batch.caught_up if is_last else (), now)
+        expect = self._state.guard(Field.TERMS_VERSION)
+        expect |= {Field.CURSOR.of(number): str(start) for number, start in starts.items()}
+
+        posts = [delivery.post for delivery, terms in part if terms]
+        seen = store.held(store.keys.seen, posts)
+        while True:
+            new = [each for each in part if each[1] and each[0].post not in seen]
+            repeats = [delivery for delivery, terms in part if not terms or delivery.post in seen]
+            change = Change(expect, unseen=[each.post for each, _ in new], needs_total=True)
+            self._remember(change, max((each.written_at for each, _ in new), default=now))
+            self._mark_repeats(change, repeats)
+            tally = add_counts(change, new, store, self._state)
+            change.set |= {Field.CURSOR.of(number): end for number, end in ends.items()}
+            change.set |= {Field.FRESH.of(number): moment for number, moment in fresh.items()}
+            change.set |= {Field.LOST.of(number): loss for number, loss in batch.losses.items()}
+            others = {
+                Field.UNDATED: tally.undated,
+                Field.UNREADABLE: unreadable,
+                Field.REPEATS: len(repeats),
+            }
+            change.increase = {name: amount for name, amount in others.items() if amount}
+            if store.apply(change):
+                summary.counted += len(new)
+                summary.repeats += len(repeats)
+                summary.unreadable += unreadable
+                return True
+            # If another worker has just counted one of these posts, try again without it.
+            seen_before, seen = seen, store.held(store.keys.seen, posts)
+            if seen <= seen_before:
+                return False
+
+    def _remember(self, change: Change, time: int) -> None:
+        settings = self._store.settings
+        limits = settings.repeat_window_hours * HOUR, settings.max_remembered_posts
+        for some in slices(change.unseen, 500):
+            keys: dict[str, KeyType] = {self._store.keys.seen: "hash"}
+            change.run("seen", keys, some, time, *limits, calls=3 * len(some))
+
+    def _mark_repeats(self, change: Change, repeats: Sequence[Delivery]) -> None:
+        bits = defaultdict(list)
+        for repeat in repeats:
+            block, bit = divmod(repeat.offset, OFFSETS_IN_A_BLOCK)
+            bits[self._store.keys.repeats(self._state.topic_id, repeat.partition, block)].append(
+                bit
+            )
+        for key, some in bits.items():
+            change.run("set_bits", {key: "string"}, some, self._retention, calls=len(some) + 2)
+
+    def _follow_edits(self, deliveries: Sequence[Delivery]) -> bool:
+        """Makes a delete of an edit's own id reach the post, whichever of the two comes first."""
+        edits = (deletable_ids(each.result) for each in deliveries if each.result.get("edit_of"))
+        first_ids = {ids[1]: ids[0] for ids in edits if len(ids) > 1}
+        if not first_ids:
+            return True
+        store, change = self._store, Change(self._state.guard())
+        for own, first in first_ids.items():
+            change.command("SET", store.keys.edit(own), "string", first, "EX", self._retention)
+        if not store.apply(change):
+            return False
+        deleted = store.held(store.keys.deleted, list(first_ids))
+        return not deleted or remove_texts(store, Change(change.expect), deleted, store.clock())
