@@ -1,9 +1,10 @@
 import json
 
+import pytest
 from kafka import TopicPartition
 
 from sentuit.counts.store import Store
-from sentuit.tools.backfill import Backfill
+from sentuit.tools.backfill import backfill_terms
 from tests.support.pipeline import recount
 
 
@@ -19,14 +20,13 @@ def test_a_term_is_added_counted_back_and_removed_while_workers_run(pipeline):
     pipeline.send(300)
     assert summary(pipeline, "concierto")["status"] == "partial"
 
-    def interrupt(_offsets):
+    def interrupt(_done, _size):
         raise KeyboardInterrupt
 
-    try:
-        Backfill(pipeline.cluster, Store(pipeline.cluster.settings), "concierto").run(interrupt)
-    except KeyboardInterrupt:
-        assert summary(pipeline, "concierto")["status"] == "partial"
-        assert "counting back" in pipeline.run("track", "list").stdout
+    with pytest.raises(KeyboardInterrupt):
+        backfill_terms(pipeline.cluster, Store(pipeline.cluster.settings), ["concierto"], interrupt)
+    assert summary(pipeline, "concierto")["status"] == "partial"
+    assert "counting back" in pipeline.run("track", "list").stdout
     pipeline.send(300)
     for _ in range(2):
         assert "the start" in pipeline.run("track", "add", "--backfill", "concierto").stdout
