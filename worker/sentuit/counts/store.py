@@ -1,6 +1,7 @@
 """The adapter to Redis, single or Cluster."""
 
 import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -78,12 +79,13 @@ class Store:
 
     def apply(self, change: Change) -> bool:
         """False if the state was not as expected. A change that is sent twice applies once."""
-        keys, steps = zip(*change.encoded_steps(self.keys.state), strict=True)
-        journalled = len(steps) > 1
+        steps, conditions = change.encoded_steps(self.keys.state), change.conditions()
+        # Only Python reads the journal's entries, and Redis stores them sooner if they are small.
+        entries = [zlib.compress(step, 1) for step in steps] if len(steps) > 1 else []
         with self._explained():
             while True:
-                answer = self._change(change.conditions(), [] if journalled else keys[0], steps)
-                if answer == _JOURNAL_IS_BUSY or (answer and journalled):
+                answer = self._change(conditions, b"" if entries else steps[0], entries)
+                if answer == _JOURNAL_IS_BUSY or (answer and entries):
                     self._finish_journal()
                 if answer != _JOURNAL_IS_BUSY:
                     return bool(answer)
@@ -124,16 +126,15 @@ class Store:
         if client := vars(self).pop("_client", None):
             client.close()
 
-    def _change(self, conditions: object, keys: Sequence[str], steps: Sequence[bytes]) -> int:
-        always = (self.keys.state, self.keys.journal, self.keys.counts(None), self.keys.seen)
-        arguments = [msgspec.json.encode(conditions), *steps]
-        return int(self._scripts["change"]([*always, *keys], arguments))
+    def _change(self, conditions: object, step: bytes, entries: Sequence[bytes]) -> int:
+        keys = [self.keys.state, self.keys.journal, self.keys.counts(None), self.keys.seen]
+        keys += msgspec.json.decode(step, type=_StepKeys).keys if step else ()
+        return int(self._scripts["change"](keys, [msgspec.json.encode(conditions), step, *entries]))
 
     def _finish_journal(self) -> None:
         """Runs the remaining steps of a large change, whoever began it."""
-        while step := self._client.lindex(self.keys.journal, 0):
-            keys = msgspec.json.decode(step, type=_StepKeys).keys
-            self._change({"from_journal": True}, keys, [step])
+        while entry := self._client.lindex(self.keys.journal, 0):
+            self._change({"from_journal": True}, zlib.decompress(entry), [entry])
 
     @cached_property
     def _client(self) -> Any:

@@ -1,16 +1,14 @@
-"""The counter: committed results are added to Redis, along with the cursors that they advance.
-
-It also reads the delete topic, and removes the texts of deleted posts.
-"""
+"""The counter: committed results are added to Redis, along with the cursors that they advance."""
 
 import logging
 import threading
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from functools import partial
 
 from sentuit.clock import Timer
 from sentuit.counts.binding import bind, refuse_other_origin
-from sentuit.counts.keys import DAY
+from sentuit.counts.keys import DAY, HOUR
 from sentuit.counts.state import Loss, Origin, State
 from sentuit.counts.store import Store
 from sentuit.counts.terms import term_key
@@ -21,7 +19,7 @@ from sentuit.counts.writes.sampling import trim_examples
 from sentuit.errors import Unavailable
 from sentuit.kafka.cluster import Cluster, Topic
 from sentuit.kafka.reader import Batch, Reader
-from sentuit.kafka.scan import scan
+from sentuit.kafka.scan import Scanner
 from sentuit.settings import Settings
 from sentuit.stream import metrics
 from sentuit.stream.loop import Loop
@@ -29,11 +27,45 @@ from sentuit.stream.loop import Loop
 log = logging.getLogger(__name__)
 
 _MOST_RECORDS, _WAIT_MS = 5000, 200
-_UPKEEP_SECONDS = 2
+_DELETE_CHECK_SECONDS, _WINDOW_CHECK_SECONDS = 1, 10
 
 
 def origin_of(cluster: Cluster, output: Topic) -> Origin:
     return Origin(cluster.id(), output.name, output.id, output.partitions)
+
+
+class DeleteReader:
+    """Removes the texts of deleted posts.
+
+    No consumer group shares this work out. The cursors are in Redis, and whichever counter looks
+    first moves them.
+    """
+
+    def __init__(
+        self, cluster: Cluster, topic: Topic, store: Store, going_on: Callable[[], bool]
+    ) -> None:
+        self._cluster, self._topic, self._store, self._going_on = cluster, topic, store, going_on
+        self._scanner = Scanner(cluster, topic)
+        self.due = Timer(_DELETE_CHECK_SECONDS)
+
+    def close(self) -> None:
+        self._scanner.close()
+
+    def catch_up(self, state: State) -> bool:
+        """Applies all committed deletes. False if stopped, or if the state changed meanwhile."""
+        self.due.restart()
+        topic = self._topic
+        cursors = delete_cursors(self._store, topic.id, topic.partitions)
+        ends = self._cluster.offsets(topic, "stable")
+        unread = {n: range(cursor, ends[n]) for n, cursor in cursors.items() if cursor < ends[n]}
+        for partition, _, end, records in self._scanner.scan(unread) if unread else ():
+            offsets, cursors[partition] = range(cursors[partition], end), end
+            if not apply_deletes(self._store, state, topic.id, partition, offsets, records):
+                return False
+            metrics.DELETES_APPLIED.inc(len(records))
+            if not self._going_on():
+                return False
+        return True
 
 
 class CountLoop(Loop):
@@ -45,44 +77,45 @@ class CountLoop(Loop):
         for term in settings.track:
             term_key(term)  # refuses a bad term now, even if Redis is down
         self._state = State({})
+        self._window_check, self._window_is_short = Timer(_WINDOW_CHECK_SECONDS), False
         metrics.COUNTS_CHECKED.set_to_current_time()
 
     def session(self, cluster: Cluster) -> None:
         names = self.settings.output_topic, self.settings.delete_topic
-        output, deletes = self.topics(cluster, *names)
-        counter = self._bind(cluster, output, deletes)
-        epoch, upkeep = self._state.epoch, Timer(_UPKEEP_SECONDS)
-        # The epoch keeps counters of different Redis servers from splitting the partitions.
-        with Reader(cluster, output, f"{self.settings.group}.count.{epoch}") as reader:
-            while self.going_on() and self._state.epoch == epoch:
-                batch = reader.read(self._cursors, _MOST_RECORDS, _WAIT_MS)
-                if not batch:
-                    continue
-                cluster.confirm(output, deletes)
-                # An empty batch is checked too: that is how an idle counter notices a wipe.
-                if not self._count(counter, batch, output):
-                    counter = self._bind(cluster, output, deletes)
-                    reader.rewind()
-                elif upkeep.expired:
-                    self._apply_deletes(cluster, deletes)
-                    trim_examples(self.store)
-                    upkeep.restart()
+        output, delete_topic = self.topics(cluster, *names)
+        with closing(DeleteReader(cluster, delete_topic, self.store, self.going_on)) as deletes:
+            counter, epoch = self._bind(cluster, output, deletes), self._state.epoch
+            # The epoch keeps counters of different Redis servers from splitting the partitions.
+            with Reader(cluster, output, f"{self.settings.group}.count.{epoch}") as reader:
+                while self.going_on() and self._state.epoch == epoch:
+                    batch = reader.read(self._cursors, _MOST_RECORDS, _WAIT_MS)
+                    if not batch:
+                        continue
+                    cluster.confirm(output, delete_topic)
+                    if deletes.due.expired:
+                        deletes.catch_up(self._state)
+                    # An empty batch is checked too: that is how an idle counter notices a wipe.
+                    if not self._count(counter, batch, output):
+                        counter = self._bind(cluster, output, deletes)
+                        reader.rewind()
 
-    def _bind(self, cluster: Cluster, output: Topic, deletes: Topic) -> BatchCounter:
-        known, stored, origin = self._state, self.store.state(), origin_of(cluster, output)
-        refuse_other_origin(self.store, stored, origin)
-        if not known.exists:
-            finish_removals(self.store)  # `track remove` may have been interrupted
-            add_terms(self.store, self.settings.track)
-        elif stored.epoch != known.epoch or stored.terms_version < known.terms_version:
-            # Redis was wiped, or went back to a snapshot. The terms may live on only here.
-            ensure_tracked(self.store, known.live_terms)
-        self._state = bind(self.store, origin, partial(cluster.offsets, output))
-        metrics.COUNTS_INCOMPLETE.set(bool(self._state.losses))
-        # The deletes go first, so that a rebuild never stores a deleted text again.
-        while not self._apply_deletes(cluster, deletes) and self.going_on():
+    def _bind(self, cluster: Cluster, output: Topic, deletes: DeleteReader) -> BatchCounter:
+        origin = origin_of(cluster, output)
+        while True:
+            known, stored = self._state, self.store.state()
+            refuse_other_origin(self.store, stored, origin)
+            if not known.exists:
+                finish_removals(self.store)  # `track remove` may have been interrupted
+                add_terms(self.store, self.settings.track)
+            elif stored.epoch != known.epoch or stored.terms_version < known.terms_version:
+                # Redis was wiped, or went back to a snapshot. The terms may live on only here.
+                ensure_tracked(self.store, known.live_terms)
             self._state = bind(self.store, origin, partial(cluster.offsets, output))
-        return BatchCounter(self.store, self._state, _longest_kept(cluster, output))
+            metrics.COUNTS_INCOMPLETE.set(bool(self._state.losses))
+            self._report_window(self._state)
+            # The deletes go first, so that a rebuild never stores a deleted text again.
+            if deletes.catch_up(self._state) or not self.going_on():
+                return BatchCounter(self.store, self._state, _longest_kept(cluster, output))
 
     def _cursors(self, partitions: list[int]) -> dict[int, int]:
         stored = self.store.state().cursors
@@ -94,6 +127,7 @@ class CountLoop(Loop):
         caught_up = [number for number, behind in batch.behind.items() if not behind]
         summary = counter.count(Results(batch.records, batch.starts, batch.ends, caught_up, losses))
         metrics.COUNTED.inc(summary.counted)
+        metrics.REPEATS.inc(summary.repeats)
         if summary.unreadable:
             log.warning("%d records of %s are not results", summary.unreadable, output.name)
         if not summary.finished:
@@ -101,25 +135,26 @@ class CountLoop(Loop):
         for loss in losses.values():
             metrics.COUNTS_INCOMPLETE.set(1)
             log.error("the counts may be incomplete: %s", loss.detail)
+        if summary.counted:
+            trim_examples(self.store)
+        if self._window_check.expired:
+            self._report_window(self.store.state())
         metrics.COUNTS_CHECKED.set(now)
         metrics.LAG.labels(self.name).set(sum(batch.behind.values()))
         self.worked()
         return True
 
-    def _apply_deletes(self, cluster: Cluster, topic: Topic) -> bool:
-        """Reads the delete topic to its end. False if another worker got there first.
-
-        No group shares this work out: whichever counter looks first does it.
-        """
-        cursors = delete_cursors(self.store, topic.id, topic.partitions)
-        ends = cluster.offsets(topic, "stable")
-        unread = {n: range(cursor, ends[n]) for n, cursor in cursors.items() if cursor < ends[n]}
-        for number, _, end, records in scan(cluster, topic, unread) if unread else ():
-            offsets, cursors[number] = range(cursors[number], end), end
-            applied = apply_deletes(self.store, self._state, topic.id, number, offsets, records)
-            if not (applied and self.going_on()):
-                return False
-        return True
+    def _report_window(self, state: State) -> None:
+        shortened, was_short = state.shortened_window, self._window_is_short
+        self._window_is_short = shortened is not None
+        if self._window_is_short and not was_short:
+            log.warning(
+                "repeats are recognized for only %d seconds: raise SENTUIT_MAX_REMEMBERED_POSTS",
+                shortened,
+            )
+        usual = self.settings.repeat_window_hours * HOUR
+        metrics.REPEAT_WINDOW.set(usual if shortened is None else shortened)
+        self._window_check.restart()
 
 
 def _longest_kept(cluster: Cluster, topic: Topic) -> int:

@@ -1,14 +1,15 @@
 -- Every write to the counts: check the state, then apply all of a change, or none of it.
 --
--- ARGV[1] holds the conditions, and the other arguments are the change's steps. One step is run at
--- once. Several are put in the journal, and each is then run by a call of its own, so that Redis is
--- never blocked for long. No other change begins until the journal is empty.
+-- ARGV[1] holds the conditions, and ARGV[2] the step to run. A change of several steps would block
+-- Redis for too long, so it comes with no step, and with entries for the journal from ARGV[3] on.
+-- Each entry is then run by a call of its own, which gives its step and, in ARGV[3], the entry.
+-- No other change begins until the journal is empty.
 local REFUSED, DONE, JOURNAL_IS_BUSY = 0, 1, 2
 local journal, total, seen = KEYS[2], KEYS[3], KEYS[4]
 local change = cjson.decode(ARGV[1])
 
 if change.from_journal then
-  if redis.call('LINDEX', journal, 0) ~= ARGV[2] then return REFUSED end
+  if redis.call('LINDEX', journal, 0) ~= ARGV[3] then return REFUSED end
 else
   for name, expected in pairs(change.expect) do
     if (redis.call('HGET', state, name) or '0') ~= expected then return REFUSED end
@@ -23,7 +24,7 @@ else
 end
 
 -- A script is not rolled back, so whatever could fail must fail before the first write.
-local step = #ARGV == 2 and cjson.decode(ARGV[2])
+local step = ARGV[2] ~= '' and cjson.decode(ARGV[2])
 for place, kind in ipairs(step and step.kinds or {}) do
   local key = step.keys[place]
   local actual = redis.call('TYPE', key)['ok']
@@ -38,7 +39,7 @@ if change.grows then redis.call('HSET', state, FIELD.FORMAT, change.format)
 else redis.call('HDEL', state, '') end
 
 if not step then
-  for place = 2, #ARGV do redis.call('RPUSH', journal, ARGV[place]) end
+  for place = 3, #ARGV do redis.call('RPUSH', journal, ARGV[place]) end
   return DONE
 end
 for _, operation in ipairs(step.operations) do

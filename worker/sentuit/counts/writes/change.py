@@ -85,14 +85,14 @@ class Change:
             "format": FORMAT_VERSION,
         }
 
-    def encoded_steps(self, state_key: str) -> list[tuple[list[str], bytes]]:
-        """Each step's keys and encoding. The last one also changes the state."""
+    def encoded_steps(self, state_key: str) -> list[bytes]:
+        """The last one also changes the state."""
         fields = [text for name, value in self.set.items() for text in (name, _as_text(value))]
         last = self.steps[-1]
         last.add(
             "state", {state_key: "hash"}, (self.drop, fields, self.increase, self.note_cursors)
         )
-        steps = [(list(step.places), step.encoded()) for step in self.steps]
+        steps = [step.encoded() for step in self.steps]
         last.operations.pop()
         return steps
 
