@@ -1,1 +1,1 @@
-"""Questions about the counts, and their answers."""
+"""Reports, marks and explanations. Pure: the counts come from a source that is passed in."""

@@ -14,8 +14,14 @@ _UNITS = {"m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 
 
 class Period(NamedTuple):
+    """In epoch seconds. The end is not included."""
+
     start: int
     end: int
+
+    @property
+    def seconds(self) -> int:
+        return self.end - self.start
 
 
 def zone_named(name: str | None) -> tzinfo:
@@ -30,10 +36,10 @@ def zone_named(name: str | None) -> tzinfo:
 
 
 def seconds_in(duration: str) -> int:
-    found = re.fullmatch(r"(\d{1,6})\s*(min|[mhdw])", duration.strip().lower())
-    if not found or not int(found[1]):
+    match = re.fullmatch(r"(\d{1,6})\s*(min|[mhdw])", duration.strip().lower())
+    if not match or not int(match[1]):
         raise SentuitError(f"{duration[:40]!r} is not a duration: write it like 30m, 2h, 7d or 4w")
-    return int(found[1]) * _UNITS[found[2]]
+    return int(match[1]) * _UNITS[match[2]]
 
 
 def period_of(
@@ -43,11 +49,13 @@ def period_of(
     zone: tzinfo,
     now: float,
 ) -> Period:
-    """Widened to whole minutes. `until` is not included."""
+    """Widened to whole minutes. `until` is not included, unless it is the same day as `since`."""
     if last and since:
         raise SentuitError("give either `last` or `since`, not both")
     end = _epoch(until, zone) if until else now
     start = _epoch(since, zone) if since else FIRST_DAY
+    if start == end and start == (day := bucket_at(int(start), "day", zone)).start:
+        end = day.end
     if last:
         start = end - seconds_in(last)
         # Finer buckets that far back have expired, under the default retention.
@@ -56,27 +64,33 @@ def period_of(
         )
     if start >= end:
         raise SentuitError("the range is empty: its start is not before its end")
+    # No bucket lies outside these bounds.
     start, end = (int(min(max(moment, FIRST_DAY), now + 2 * DAY)) for moment in (start, end))
     return Period(start - start % MINUTE, end + (-end % MINUTE if until else MINUTE - end % MINUTE))
 
 
+def bucket_at(moment: int, grain: Grain, zone: tzinfo) -> Period:
+    """The local minute, hour or day that holds a moment."""
+    try:
+        local = datetime.fromtimestamp(moment, zone).replace(second=0)
+        if grain == "day":  # by the calendar: a local day may have 23 or 25 hours
+            midnight = local.replace(hour=0, minute=0, fold=0)
+            return Period(int(midnight.timestamp()), int((midnight + timedelta(1)).timestamp()))
+    except (ValueError, OverflowError):
+        raise SentuitError("that time is too far from the present") from None
+    start = moment - moment % MINUTE - (local.minute * MINUTE if grain == "hour" else 0)
+    return Period(start, start + SECONDS[grain])
+
+
 def split(period: Period, grain: Grain, zone: tzinfo) -> list[Period]:
     """The local minutes, hours or days that the period touches."""
-    if (period.end - period.start) / SECONDS[grain] > MAX_ROWS:
+    if period.seconds / SECONDS[grain] > MAX_ROWS:
         raise SentuitError(
             f"that range has over {MAX_ROWS:,} {grain}s: shorten it, or choose a coarser grain"
         )
-    local = datetime.fromtimestamp(period.start, zone)
-    if grain != "minute":
-        local = (
-            local.replace(minute=0, hour=0, fold=0) if grain == "day" else local.replace(minute=0)
-        )
-    periods, start = [], int(local.timestamp())
-    while start < period.end:
-        local += timedelta(days=1)  # by the calendar: a local day may have 23 or 25 hours
-        end = int(local.timestamp()) if grain == "day" else start + SECONDS[grain]
-        periods.append(Period(start, end))
-        start = end
+    periods = [bucket_at(period.start, grain, zone)]
+    while (start := periods[-1].end) < period.end:
+        periods.append(Period(start, bucket_at(start, grain, zone).end))
     return periods
 
 

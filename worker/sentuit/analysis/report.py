@@ -1,17 +1,21 @@
 """What a query answers. `sentuit counts --json` prints these models as they are."""
 
-from collections import Counter
 from datetime import datetime
-from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from sentuit.analysis.sentiment import Sample, Shift
-from sentuit.counts.keys import DETECTED, RETWEETS
-from sentuit.polarity import POLARITIES
+from sentuit.analysis.marks import Shift
+from sentuit.analysis.source import Liveness, Status, Tweet
+from sentuit.counts.keys import Grain
 
-Status = Literal["whole", "partial", "expired", "untracked"]
-ALL_VARIANTS = "all"
+NET_CAVEAT = (
+    "Net is the tone of the tweets that mention a subject, as the model reads it: it is not "
+    "support for the subject, and its interval leaves out the model's errors."
+)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 class Row(BaseModel):
@@ -36,12 +40,26 @@ class Row(BaseModel):
     net_high: float | None = None
     shift: Shift | None = None
     detected: int | None = None
-    """How many of the tweets came without a variant or a geotag."""
+    """How many of the tweets had their variant guessed from the text."""
+    spike: bool = False
+    expected: float | None = None
+    """On a spike, how many tweets would have been usual."""
+    repeated: float | None = None
+    """On a spike or a shift, the share of the tweets that are copies of the most repeated text."""
+    models: list[str] = []
+    """The models that labelled this period's tweets, of any variant."""
+    model_changed: bool = False
 
     @property
-    def sample(self) -> Sample | None:
-        whole = self.status == "whole"
-        return Sample(self.P or 0, self.N or 0, self.total or 0) if whole else None
+    def marks(self) -> list[str]:
+        """What stands out about this row, in words."""
+        marks = [
+            self.spike and f"spike (usually {self.expected:,.0f})",
+            self.shift and f"shift {self.shift}",
+            self.repeated and f"{self.repeated:.0%} one text",
+            self.model_changed and f"model changed ({', '.join(self.models)})",
+        ]
+        return [mark for mark in marks if isinstance(mark, str)]
 
 
 class Report(BaseModel):
@@ -52,37 +70,37 @@ class Report(BaseModel):
     counted_until: datetime | None
     term_since: datetime | None
     notices: list[str]
+    grain: Grain | None
+    timezone: str
+    state: Liveness
+    repeats: int
+    """How many deliveries were not counted because they repeated a post, over all time."""
+    query: str | None
+    """What defines the term, if it is a subject."""
+    caveat: str | None
+    """What a term's net measures, unless an audit has corrected it."""
+
+    @property
+    def rows(self) -> list[Row]:
+        """The rows of its table: the buckets or, with no grain, the summary and the variants."""
+        others = [row for row in self.variants if row.variant != self.summary.variant]
+        return self.buckets or [self.summary, *others]
 
 
-class Reading(NamedTuple):
-    """The summed fields of some buckets, and how far they can be trusted."""
+class Comparison(BaseModel):
+    """A report for each of several terms, with the same filter and as of the same moment."""
 
-    fields: Counter[str]
-    status: Status
+    reports: list[Report]
 
-    def variants(self) -> list[str]:
-        names = (name.split(":") for name in self.fields if not name.startswith(RETWEETS))
-        return sorted({name[0] for name in names if len(name) == 2 and name[1] in POLARITIES})
 
-    def numbers(self, variant: str, retweets: bool) -> dict[str, float]:
-        if self.status in ("expired", "untracked"):
-            return {}
+class Overview(BaseModel):
+    """All the figures of one dashboard refresh."""
 
-        def count(name: str) -> int:
-            return self.fields[name] - (0 if retweets else self.fields[RETWEETS + name])
-
-        everywhere = variant == ALL_VARIANTS
-        counts: dict[str, int] = {
-            name: count(name if everywhere else f"{variant}:{name}") for name in POLARITIES
-        }
-        sample = Sample(counts["P"], counts["N"], sum(counts.values()))
-        detected = sum(
-            count(DETECTED + name) for name in (self.variants() if everywhere else [variant])
-        )
-        numbers: dict[str, float] = {**counts, "total": sample.total, "detected": detected}
-        if sample.total:
-            low, high = sample.interval()
-            shares = {f"share_{name}": counts[name] / sample.total for name in POLARITIES}
-            measures = shares | {"net": sample.net, "net_low": low, "net_high": high}
-            numbers |= {name: round(value, 4) for name, value in measures.items()}
-        return numbers
+    report: Report
+    terms: list[Row]
+    """The chosen term, and then the busiest of the range."""
+    tracked: list[str]
+    variants_seen: list[str]
+    """Every variant with tweets in the range, whatever the filter."""
+    all_time: int | None
+    examples: list[Tweet]

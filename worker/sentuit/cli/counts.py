@@ -1,67 +1,105 @@
-"""Commands that read the counts, or choose what is counted."""
+"""Commands that read the counts, and the tweets behind them."""
 
-import sys
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
-from typing import Any
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from sentuit.cli import options, printing
+from sentuit.cli import options, printing, tracking
 from sentuit.errors import Unavailable
 
+if TYPE_CHECKING:
+    from sentuit.analysis.filters import Filter
+    from sentuit.querying.counts import Counts
+
 _WATCH_SECONDS = 2
+_TWEETS_AT_ONCE = 1000
+
+_filters = options.together(
+    click.argument("file", type=options.PATH, required=False),
+    click.option(
+        "--term",
+        multiple=True,
+        help="A tracked term or subject. With a FILE, any term, or a subject's query.",
+    ),
+    click.option("--variant", help="One country, such as MX, or `unknown`."),
+    click.option("--last", metavar="DURATION", help="Such as 30m, 2h or 7d."),
+    click.option("--since", metavar="TIME", help="Such as 2026-03-01 or 2026-03-01T09:05."),
+    click.option("--until", metavar="TIME", help="Not included. [default: now]"),
+    click.option(
+        "--grain",
+        type=click.Choice(["minute", "hour", "day", "auto"], case_sensitive=False),
+        help="The size of the buckets.",
+    ),
+    click.option("--timezone", "--tz", metavar="ZONE", help="Such as America/Lima. [default: UTC]"),
+    click.option("--retweets/--no-retweets", default=True, help="[default: included]"),
+)
+_sources = options.together(options.redis, options.input_file, options.model)
+selection = options.together(
+    _filters,
+    click.option("--polarity", metavar="LABEL", help="Only N, NEU, NONE or P."),
+    options.broker,
+    options.output_topic,
+    _sources,
+)
+
+
+def open_counts(given: dict[str, Any]) -> tuple["Counts", "Filter"]:
+    """Splits the options of `selection` into a source of counts and a filter."""
+    from sentuit.analysis.filters import Filter, Selection
+    from sentuit.querying.counts import Counts
+
+    file, terms = given.pop("file"), given.pop("term", ())
+    if len(terms) > 1:
+        raise click.UsageError("give one --term: only `sentuit counts` compares several")
+    filters: Any = {name: given.pop(name) for name in Filter.__annotations__ if name in given}
+    filters["term"] = terms[0] if terms else None
+    if not file:
+        return Counts.connect(**given), filters
+    Selection.of(filters | {"grain": None}, time.time())  # a mistake must not wait for the file
+    with printing.progress("Reading", "bytes") as show:
+        return Counts.from_file(options.path_or_stdin(file), show, **given), filters
 
 
 @click.command()
-@click.option("--variant", help="One country, such as MX, or `unknown`.")
-@click.option("--term", help="One tracked term.")
-@click.option("--last", metavar="DURATION", help="Such as 30m, 2h or 7d.")
-@click.option("--since", metavar="TIME", help="Such as 2026-03-01 or 2026-03-01T09:05.")
-@click.option("--until", metavar="TIME", help="Not included. [default: now]")
-@click.option("--grain", type=click.Choice(["minute", "hour", "day"]), help="A row for each.")
-@click.option("--timezone", "--tz", metavar="ZONE", help="Such as America/Lima. [default: UTC]")
-@click.option("--retweets/--no-retweets", default=True, help="[default: included]")
+@_filters
 @click.option("--watch", is_flag=True, help="Show it again every two seconds.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print the table's rows as CSV.")
-@options.redis
-def counts(
-    watch: bool,
-    as_json: bool,
-    as_csv: bool,
-    redis_url: str | None,
-    namespace: str | None,
-    **query: Any,
-) -> None:
+@_sources
+def counts(term: tuple[str, ...], watch: bool, as_json: bool, as_csv: bool, **given: Any) -> None:
     """Show the counts: by default of all time, a row for each variant.
 
-    Net sentiment is the share of P less the share of N, with its 95% interval.
+    Net sentiment is the share of P less the share of N, with its 95% interval. Several --term
+    options are compared. With a FILE of tweets or of results, no servers are needed.
 
     \b
       sentuit counts --last 2h --grain minute --variant MX
-      sentuit counts --term movistar --last 7d --grain day --tz America/Lima --no-retweets
+      sentuit counts --term movistar --term claro --last 7d --tz America/Lima --no-retweets
+      sentuit counts tweets.csv --term 'movistar -arena' --grain day
     """
-    from sentuit.analysis.queries import Counts
-    from sentuit.cli.reports import report_csv, report_text
+    from sentuit.analysis.export import report_csv, report_json
+    from sentuit.cli.reports import footnotes, report_text
 
     if as_json and as_csv:
         raise click.UsageError("give either --json or --csv, not both")
-    reader = Counts.connect(redis_url, namespace)
+    if watch and given["file"]:
+        raise click.UsageError("a FILE is read once: leave out --watch")
+    source, filters = open_counts(given)
 
     def show(first: bool) -> None:
-        report = reader.query(**query)
+        reports = source.compare(term or [None], **filters).reports
         if as_json:
-            printing.write(report.model_dump_json().encode() + b"\n")
+            printing.write(report_json(reports))
         elif as_csv:
-            printing.write(report_csv(report, with_header=first))
-            for notice in report.notices if first else ():
-                click.echo(notice, err=True)
+            printing.write(report_csv(reports, header=first))
+            _tell(footnotes(reports) if first else [])
         else:
             if watch:
                 click.clear()
-            printing.write(report_text(report).encode())
+            printing.write(report_text(reports).encode())
 
     show(first=True)
     with suppress(KeyboardInterrupt):
@@ -73,63 +111,54 @@ def counts(
                 click.echo(fault, err=True)
 
 
-@click.group()
-def track() -> None:
-    """Add, remove and list the terms that are counted apart. Workers keep running."""
+@click.command()
+@click.option("--csv", "as_csv", is_flag=True, help="Write CSV instead of JSON Lines.")
+@selection
+def tweets(as_csv: bool, **given: Any) -> None:
+    """List the tweets behind a figure of `sentuit counts`, a result a line.
 
-
-@track.command("add")
-@click.argument("terms", nargs=-1, required=True)
-@click.option("--backfill", is_flag=True, help="Also count them back through the output topic.")
-@options.broker
-@options.output_topic
-@options.redis
-def add(terms: tuple[str, ...], backfill: bool, **given: Any) -> None:
-    """Count words, phrases, hashtags or mentions from now on. Quote a phrase or a hashtag.
-
-    A backfill that was interrupted goes on where it stopped when it is run again.
+    They are read from the output topic, or from FILE. A deleted post is listed without its text.
 
     \b
-      sentuit track add --backfill Telefónica 'fibra óptica' '#5G' @movistar_es
+      sentuit tweets --term movistar --last 24h --polarity N --csv > complaints.csv
     """
-    from sentuit.counts.store import Store
-    from sentuit.counts.terms import term_key
-    from sentuit.counts.tracking import add_terms
-    from sentuit.kafka.cluster import open_cluster
-    from sentuit.settings import Settings
-    from sentuit.tools.backfill import Backfill
+    from sentuit.files import writing
 
-    store = Store(Settings.load(**given))
-    add_terms(store, terms)
-    if backfill:
-        with open_cluster(store.settings) as cluster:
-            for term in terms:
-                counting = Backfill(cluster, store, term)
-                with click.progressbar(length=counting.size(), label=term, file=sys.stderr) as bar:
-                    counting.run(bar.update)
-    tracked = store.state().live_terms
-    _list_terms([tracked[key] for key in map(term_key, terms) if key in tracked])
+    source, filters = open_counts(given)
+    with printing.progress("Searching", "results") as show:
+        listing = source.tweets(show, **filters)
+        batches = iter(lambda: list(islice(listing, _TWEETS_AT_ONCE)), [])
+        first = next(batches, [])
+        # Kept fields get columns if the first batch has them.
+        kept = list(dict.fromkeys(path for each in first for path in each.get("extra", ())))
+        printing.write(writing.result_header(kept) if as_csv else b"")
+        for batch in chain([first], batches):
+            printing.write(
+                writing.result_rows(batch, kept) if as_csv else writing.json_lines(batch)
+            )
+    _tell(listing.notices)
 
 
-@track.command("remove")
-@click.argument("terms", nargs=-1, required=True)
-@options.redis
-def remove(terms: tuple[str, ...], **given: Any) -> None:
-    """Stop counting terms, and delete their counts. Take them out of SENTUIT_TRACK too."""
-    from sentuit.counts.store import Store
-    from sentuit.counts.tracking import remove_terms
-    from sentuit.settings import Settings
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--stored", is_flag=True, help="Use only the tweets in Redis: quick, with no Kafka.")
+@selection
+def explain(as_json: bool, stored: bool, **given: Any) -> None:
+    """Show what sets a range's tweets apart from those before it.
 
-    remove_terms(Store(Settings.load(**given)), terms)
+    It gives their words, hashtags, mentions and repeated texts, and some typical tweets. They are
+    read from the output topic, or from FILE.
 
+    \b
+      sentuit explain --term movistar --since 2026-03-01T09:00 --until 2026-03-01T10:00
+    """
+    from sentuit.cli.reports import explanation_text
 
-@track.command("list")
-@options.redis
-def list_terms(**given: Any) -> None:
-    """Show each term, and since when it has been counted."""
-    from sentuit.analysis.queries import Counts
-
-    _list_terms(Counts.connect(**given).terms())
+    source, filters = open_counts(given)
+    with printing.progress("Searching", "results") as show:
+        explanation = source.explain(show, stored, **filters)
+    text = explanation.model_dump_json() + "\n" if as_json else explanation_text(explanation)
+    printing.write(text.encode())
 
 
 @click.command()
@@ -147,17 +176,9 @@ def dashboard(**given: Any) -> None:
     serve(settings)
 
 
-def _list_terms(terms: list[Any]) -> None:
-    def since(moment: int | None) -> str:
-        return (
-            f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S} UTC"
-            if moment
-            else "the start"
-        )
-
-    rows = [(term.text, since(term.since), term.status) for term in terms]
-    text = printing.table([("term", "counted since", "status"), *rows], left=range(3))
-    click.echo(text if rows else "No terms are tracked: add some with `sentuit track add`.")
+def _tell(notices: list[str]) -> None:
+    for notice in notices:
+        click.echo(notice, err=True)
 
 
-COMMANDS = [counts, track, dashboard]
+COMMANDS = [counts, tweets, explain, dashboard, *tracking.COMMANDS]

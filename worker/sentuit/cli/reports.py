@@ -1,65 +1,123 @@
-"""A report of the counts as a table or as CSV."""
+"""Reports and explanations as text for a terminal."""
 
+import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from sentuit.analysis.report import ALL_VARIANTS, Report, Row
+from sentuit.analysis.explanation import Explanation
+from sentuit.analysis.filters import ALL_VARIANTS
+from sentuit.analysis.report import NET_CAVEAT, Report, Row, plural
 from sentuit.cli import printing
 from sentuit.polarity import POLARITIES
+from sentuit.text import unescape
+
+_LONGEST_TEXT = 280
+# A tweet must not break a line, move the cursor or reverse the text around it.
+_SPACE_OR_CONTROL = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
-def report_csv(report: Report, with_header: bool) -> bytes:
-    rows = [row.model_dump(mode="json").values() for row in report.buckets or _by_variant(report)]
-    return printing.csv_lines([Row.model_fields, *rows] if with_header else rows)
-
-
-def report_text(report: Report) -> str:
-    summary = report.summary
-    if report.buckets:
-        named = [(f"{row.start:%Y-%m-%d %H:%M}", row) for row in report.buckets]
-        named.append(("whole range", summary))
-    else:
-        named = [(row.variant, row) for row in _by_variant(report)]
-    header = [
-        "from" if report.buckets else "variant",
-        "tweets",
-        *POLARITIES,
-        "net",
-        "95% interval",
-        "",
-    ]
-    title = [
-        f"{summary.start:%Y-%m-%d %H:%M} to {summary.end:%Y-%m-%d %H:%M %Z}"
-        if summary.start
-        else "All time"
-    ]
-    title += [summary.term] if summary.term else []
-    title += [summary.variant] if summary.variant != ALL_VARIANTS else []
-    lines = [
-        ", ".join(title),
-        printing.table([header, *([name, *_cells(row)] for name, row in named)], left=(0, 8)),
-    ]
-    if until := report.counted_until:
+def report_text(reports: Sequence[Report]) -> str:
+    """Each term's own table and, for several terms, one that compares them."""
+    first = reports[0]
+    tables = [_own_table(report) for report in reports if len(reports) == 1 or report.buckets]
+    if len(reports) > 1:
+        named = [(report.summary.term or "", report.summary) for report in reports]
+        tables.append(_table(_title(first.summary, term=None), "term", named))
+    lines = ["\n\n".join(tables)]
+    if until := first.counted_until:
         age = max(0, (datetime.now(UTC) - until).total_seconds())
         lines.append(f"Counted up to {until:%Y-%m-%d %H:%M:%S %Z}, {age:,.0f} s ago.")
-    return "\n".join([*lines, *report.notices, ""])
+    if first.repeats:
+        lines.append(f"Not counted, in all: {plural(first.repeats, 'repeat')} of a post.")
+    return "\n".join([*lines, *footnotes(reports), ""])
 
 
-def _by_variant(report: Report) -> list[Row]:
-    return [
-        report.summary,
-        *(row for row in report.variants if row.variant != report.summary.variant),
+def footnotes(reports: Sequence[Report]) -> list[str]:
+    notes = [notice for report in reports for notice in report.notices]
+    notes += [report.caveat for report in reports if report.caveat]
+    return list(dict.fromkeys(notes))
+
+
+def explanation_text(explanation: Explanation) -> str:
+    term, total = explanation.term, explanation.tweets
+    title = ", ".join(filter(None, [_range(explanation.start, explanation.end), term]))
+    counts = ", ".join(f"{count:,} {name}" for name, count in explanation.polarities.items())
+    sections = [f"{title}\n{plural(total, 'tweet')}: {counts}."]
+    if explanation.before_start:
+        before = plural(explanation.tweets_before, "tweet")
+        sections[0] += f"\nBefore it, since {explanation.before_start:%Y-%m-%d %H:%M}: {before}."
+    for name in ("words", "hashtags", "mentions"):
+        rows = [
+            (
+                each.text,
+                _count(each.tweets, total),
+                _count(each.tweets_before, explanation.tweets_before),
+                f"{each.net:+.2f}",
+            )
+            for each in getattr(explanation, name)
+        ]
+        if rows:
+            sections.append(printing.table([(name, "tweets", "before", "net"), *rows]))
+    repeated = [
+        (_count(each.tweets, total), each.polarity, _line(each.text))
+        for each in explanation.repeated
     ]
+    if repeated:
+        sections.append("repeated texts\n" + printing.table(repeated, left=(1, 2)))
+    typical = [(each["polarity"], _line(unescape(each["text"]))) for each in explanation.typical]
+    if typical:
+        sections.append("typical tweets\n" + printing.table(typical, left=(0, 1)))
+    notes = [*explanation.notices, *([NET_CAVEAT] if term else [])]
+    return "\n\n".join(filter(None, [*sections, "\n".join(notes)])) + "\n"
+
+
+def _own_table(report: Report) -> str:
+    summary = report.summary
+    if not report.buckets:
+        named = [(row.variant, row) for row in report.rows]
+        return _table(_title(summary, summary.term), "variant", named)
+    # When summer time ends, two buckets have the same local time.
+    offsets = {row.start.utcoffset() for row in report.buckets if row.start}
+    pattern = "%Y-%m-%d %H:%M" + " %Z" * (len(offsets) > 1)
+    named = [(format(row.start, pattern), row) for row in report.buckets]
+    return _table(_title(summary, summary.term), "from", [*named, ("whole range", summary)])
+
+
+def _title(summary: Row, term: str | None) -> str:
+    variant = summary.variant if summary.variant != ALL_VARIANTS else None
+    return ", ".join(filter(None, [_range(summary.start, summary.end), term, variant]))
+
+
+def _range(start: datetime | None, end: datetime | None) -> str:
+    if not (start and end):
+        return "All time"
+    zone = f" {start:%Z}" if start.utcoffset() != end.utcoffset() else ""
+    return f"{start:%Y-%m-%d %H:%M}{zone} to {end:%Y-%m-%d %H:%M %Z}"
+
+
+def _table(title: str, first_column: str, named: Sequence[tuple[str, Row]]) -> str:
+    header = [first_column, "tweets", *POLARITIES, "net", "95% interval", ""]
+    rows = [[name, *_cells(row)] for name, row in named]
+    return f"{title}\n{printing.table([header, *rows], left=(0, len(header) - 1))}"
 
 
 def _cells(row: Row) -> list[str]:
-    note = f"shift {row.shift}" if row.shift else "" if row.status == "whole" else row.status
+    note = ", ".join(row.marks) if row.status == "whole" else row.status
     if not row.total:
         return ["-" if row.total is None else "0"] * 5 + ["-", "-", note]
-    counts = [getattr(row, polarity) for polarity in POLARITIES]
     return [
         f"{row.total:,}",
-        *(f"{count:,} {count / row.total:4.0%}" for count in counts),
+        *(_count(getattr(row, polarity), row.total) for polarity in POLARITIES),
         f"{row.net:+.2f}",
         f"{row.net_low:+.2f} to {row.net_high:+.2f}",
         note,
     ]
+
+
+def _count(count: int, total: int) -> str:
+    return f"{count:,} {count / total:4.0%}" if total else "-"
+
+
+def _line(text: str) -> str:
+    line = _SPACE_OR_CONTROL.sub(" ", text).strip()
+    return line if len(line) <= _LONGEST_TEXT else line[: _LONGEST_TEXT - 1] + "…"

@@ -106,7 +106,7 @@ def test_bad_questions_name_the_cause(counting, query, cause):
 
 def test_the_command_in_its_three_forms(counting, server):
     add_terms(counting.store, ["@banco"])
-    counting.add(*[result("N", text="@banco")] * 11)
+    counting.add(*(result("N", text="@banco") for _ in range(11)))
 
     def counts(*arguments):
         return sentuit(
@@ -123,6 +123,6 @@ def test_the_command_in_its_three_forms(counting, server):
     first = next(csv.DictReader(counts("--csv").splitlines()))
     assert ",".join(first) == (
         "start,end,term,variant,status,total,N,NEU,NONE,P,share_N,share_NEU,share_NONE,share_P,"
-        "net,net_low,net_high,shift,detected"
+        "net,net_low,net_high,shift,detected,spike,expected,repeated,models,model_changed"
     )
     assert (first["term"], first["net"]) == ("'@banco", "-1.0")

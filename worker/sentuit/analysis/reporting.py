@@ -1,0 +1,170 @@
+"""Makes reports from one snapshot of a source's counts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import dropwhile
+from typing import Any
+
+from sentuit.analysis.filters import ALL_VARIANTS, Selection
+from sentuit.analysis.marks import Bucket, find_marks, look_back
+from sentuit.analysis.periods import Period
+from sentuit.analysis.report import NET_CAVEAT, Overview, Report, Row
+from sentuit.analysis.samples import repeated_share, scaled
+from sentuit.analysis.sentiment import Sample
+from sentuit.analysis.source import Reading, Snapshot, Source
+from sentuit.counts.state import Term
+from sentuit.errors import SentuitError
+
+_MOST_REPEAT_CHECKS = 30
+
+
+class Reporter:
+    """Takes one snapshot: all that `terms` need for a report, and `others` for a summary."""
+
+    def __init__(
+        self,
+        source: Source,
+        selection: Selection,
+        terms: Sequence[str | None],
+        others: Sequence[str] = (),
+    ) -> None:
+        self._selection, self._others = selection, others
+        period, grain = selection.period, selection.grain
+        whole = [period] if period else []
+        self._series = (
+            [*look_back(period.start, grain), *selection.buckets] if period and grain else []
+        )
+        wanted: dict[str | None, Sequence[Period]] = dict.fromkeys(others, whole)
+        wanted |= dict.fromkeys((None, *terms), (*whole, *self._series))
+        self.snapshot: Snapshot = source.snapshot(wanted)
+        # The time before the stream began is not a quiet spell to compare with.
+        self._series = list(dropwhile(self._is_silent, self._series))
+
+    def report(self, name: str | None) -> Report:
+        snapshot, selection = self.snapshot, self._selection
+        term = tracked_term(snapshot, name)
+        text, whole = term.text if term else None, snapshot.read(name, selection.period)
+        summary = self._row(text, selection.period, whole, selection.variant)
+        variants = [
+            self._row(text, selection.period, whole, variant)
+            for variant in whole.variants()
+            if selection.variant in (ALL_VARIANTS, variant)
+        ]
+        buckets = self._buckets(name, text)
+        return Report(
+            summary=summary,
+            variants=[row for row in variants if row.total],
+            buckets=buckets,
+            counted_until=selection.local(snapshot.counted_until),
+            term_since=selection.local(term.since if term else None),
+            notices=[*snapshot.notices(name), *_notices(summary, buckets)],
+            grain=selection.grain,
+            timezone=str(selection.zone),
+            state=snapshot.liveness,
+            repeats=snapshot.repeats,
+            query=term.query if term else None,
+            caveat=NET_CAVEAT if term else None,
+        )
+
+    def overview(self, most_terms: int) -> Overview:
+        snapshot, selection = self.snapshot, self._selection
+        report, period = self.report(selection.term), selection.period
+        rows = [
+            self._row(term.text, period, snapshot.read(name, period), selection.variant)
+            for name in self._others
+            if (term := snapshot.term(name)) and term.text != report.summary.term
+        ]
+        rows = sorted(rows, key=lambda row: -(row.total or 0))[:most_terms]
+        return Overview(
+            report=report,
+            terms=[report.summary, *rows] if selection.term else rows,
+            tracked=[term.text for term in snapshot.terms()],
+            variants_seen=snapshot.read(None, period).variants(),
+            all_time=self._row(None, None, snapshot.read(None, None), ALL_VARIANTS).total,
+            examples=snapshot.newest(selection),
+        )
+
+    def _is_silent(self, period: Period) -> bool:
+        reading = self.snapshot.read(None, period)
+        return not reading.fields and reading.status != "expired"
+
+    def _row(self, term: str | None, period: Period | None, reading: Reading, variant: str) -> Row:
+        start, end = map(self._selection.local, period or (None, None))
+        fields: dict[str, Any] = {"start": start, "end": end, "term": term, "variant": variant}
+        if reading.status in ("whole", "partial"):
+            retweets = self._selection.retweets
+            fields |= _figures(reading.polarities(variant, retweets))
+            fields |= {"detected": reading.detected(variant, retweets), "models": reading.models()}
+        return Row(status=reading.status, **fields)
+
+    def _buckets(self, name: str | None, text: str | None) -> list[Row]:
+        selection = self._selection
+        if not selection.grain:
+            return []
+        periods = dict.fromkeys((*self._series, *selection.buckets))
+        readings = {period: self.snapshot.read(name, period) for period in periods}
+        rows = {
+            period: self._row(text, period, readings[period], selection.variant)
+            for period in selection.buckets
+        }
+
+        def counts(period: Period) -> dict[str, int]:
+            return readings[period].polarities(selection.variant, selection.retweets)
+
+        series = [
+            Bucket(period, _sample(counts(period)), readings[period].models())
+            for period in self._series
+            if readings[period].status == "whole"
+        ]
+        all_marks = find_marks(series, selection.grain, len(rows))
+        for bucket, marks in zip(series, all_marks, strict=True):
+            if row := rows.get(bucket.period):
+                row.spike, row.expected, row.shift, row.model_changed = marks
+        marked = [period for period, row in rows.items() if row.spike or row.shift]
+        if marked := marked[-_MOST_REPEAT_CHECKS:]:
+            samples = self.snapshot.samples(replace(selection, term=name, polarity=None), marked)
+            for period, sample in zip(marked, samples, strict=True):
+                rows[period].repeated = repeated_share(scaled(sample, counts(period)))
+        return list(rows.values())
+
+
+def tracked_term(snapshot: Snapshot, name: str | None) -> Term | None:
+    term = snapshot.term(name) if name else None
+    if name and not term:
+        raise SentuitError(
+            f"{name!r} is not tracked: `sentuit track list` shows the terms, and "
+            "`sentuit track add --backfill` counts a new one"
+        )
+    return term
+
+
+def has_expired(report: Report) -> bool:
+    """Whether the report's grain is too fine for its age. A cut first or last bucket may be."""
+    inner = report.buckets[1:-1]
+    return any(row.status == "expired" for row in (report.summary, *inner))
+
+
+def _sample(counts: Mapping[str, int]) -> Sample:
+    return Sample(counts["P"], counts["N"], sum(counts.values()))
+
+
+def _figures(counts: Mapping[str, int]) -> dict[str, float]:
+    sample = _sample(counts)
+    if not sample.total:
+        return {**counts, "total": 0}
+    low, high = sample.interval()
+    ratios = {f"share_{name}": count / sample.total for name, count in counts.items()}
+    ratios |= {"net": sample.net, "net_low": low, "net_high": high}
+    return {**counts, "total": sample.total} | {name: round(x, 4) for name, x in ratios.items()}
+
+
+def _notices(summary: Row, buckets: list[Row]) -> list[str]:
+    notices = []
+    if any(row.status == "expired" for row in (summary, *buckets)):
+        notices.append("Some buckets have expired. Whole days in UTC are kept longest.")
+    if len(summary.models) > 1:
+        notices.append(
+            f"More than one model labelled these tweets ({', '.join(summary.models)}), so a "
+            "difference in sentiment may be the models' own."
+        )
+    return notices

@@ -1,0 +1,135 @@
+"""The questions that the command line, the dashboard and Python programs ask."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+from sentuit.analysis.explanation import Explanation, explain
+from sentuit.analysis.filters import Filter, Selection
+from sentuit.analysis.report import Comparison, Overview, Report, plural
+from sentuit.analysis.reporting import Reporter, has_expired
+from sentuit.analysis.source import Progress, Source, Tweet
+from sentuit.counts.state import Term
+from sentuit.settings import Settings
+
+
+class Listing(Iterator[Tweet]):
+    """The tweets behind a figure, one at a time."""
+
+    def __init__(self, tweets: Iterator[Tweet], figure: int | None, notices: list[str]) -> None:
+        self._tweets, self._notices = tweets, notices
+        self.figure, self.listed = figure, 0
+
+    def __next__(self) -> Tweet:
+        tweet = next(self._tweets)
+        self.listed += 1
+        return tweet
+
+    @property
+    def notices(self) -> list[str]:
+        """To be read after the last tweet."""
+        if self.figure is None or self.figure == self.listed:
+            return self._notices
+        numbers = f"Listed {plural(self.listed, 'tweet')}, but the count is {self.figure:,}"
+        store = "the output topic" if self.listed < self.figure else "Redis"
+        return [*self._notices, f"{numbers}: {store} no longer has the rest."]
+
+
+class Counts:
+    """Reads only. Safe to share between threads. `Filter` has the keywords of each question."""
+
+    def __init__(self, settings: Settings | None = None, *, source: Source | None = None) -> None:
+        if source is None:
+            from sentuit.querying.stored import RedisSource
+
+            source = RedisSource(settings or Settings.load())
+        self._source = source
+
+    @classmethod
+    def connect(
+        cls, redis_url: str | None = None, namespace: str | None = None, **settings: Any
+    ) -> Self:
+        """Takes settings over those of the environment. Only `tweets` and `explain` need Kafka."""
+        return cls(Settings.load(redis_url=redis_url, namespace=namespace, **settings))
+
+    @classmethod
+    def from_file(
+        cls, path: str | Path | None, progress: Progress | None = None, **settings: Any
+    ) -> Self:
+        """Counts a file of tweets or of results, with no servers. None reads standard input."""
+        from sentuit.querying.file import FileSource
+
+        return cls(source=FileSource(Path(path) if path else None, settings, progress))
+
+    def query(self, **filters: Unpack[Filter]) -> Report:
+        return self.compare([filters.get("term") or None], **filters).reports[0]
+
+    def compare(self, terms: Sequence[str | None], /, **filters: Unpack[Filter]) -> Comparison:
+        for selection, notices in self._attempts(filters):
+            reporter = Reporter(self._source, selection, terms)
+            reports = list(map(reporter.report, dict.fromkeys(terms)))
+            for report in reports:
+                report.notices += notices
+            if not any(map(has_expired, reports)):
+                break
+        return Comparison(reports=reports)
+
+    def overview(self, busiest: int = 12, **filters: Unpack[Filter]) -> Overview:
+        for selection, notices in self._attempts(filters):
+            # The source ranks terms by all their tweets, and a filter may change that order.
+            narrowed = filters.get("variant") or not selection.retweets
+            others = self._source.busiest(selection.period, busiest * (3 if narrowed else 1))
+            overview = Reporter(self._source, selection, [selection.term], others).overview(busiest)
+            overview.report.notices += notices
+            if not has_expired(overview.report):
+                break
+        return overview
+
+    def tweets(self, progress: Progress | None = None, **filters: Unpack[Filter]) -> Listing:
+        """Every result that the figure for these filters counts, from the topic or the file."""
+        selection = self._selection(filters)
+        reporter = Reporter(self._source, selection, [selection.term])
+        report = reporter.report(selection.term)
+        figure = getattr(report.summary, selection.polarity or "total")
+        return Listing(reporter.snapshot.tweets(selection, progress), figure, report.notices)
+
+    def explain(
+        self, progress: Progress | None = None, stored: bool = False, **filters: Unpack[Filter]
+    ) -> Explanation:
+        """With `stored`, it rests on the sample of tweets in Redis, and needs no Kafka."""
+        if stored and not any(map(filters.get, ("last", "since", "until"))):
+            filters["last"] = "24h"
+        return explain(self._source, self._selection(filters), stored, progress)
+
+    def examples(
+        self,
+        term: str | None = None,
+        variant: str | None = None,
+        retweets: bool = True,
+        **more: Any,
+    ) -> list[Tweet]:
+        """Some of the newest tweets whose text is in Redis."""
+        filters: Any = {"term": term, "variant": variant, "retweets": retweets, **more}
+        return self._source.snapshot({}).newest(self._selection(filters))
+
+    def terms(self) -> list[Term]:
+        return self._source.snapshot({}).terms()
+
+    def busiest_terms(self, most: int) -> list[str]:
+        """The terms with the most tweets of all time."""
+        return [row.term for row in self.overview(most).terms if row.term]
+
+    def _selection(self, filters: Filter) -> Selection:
+        """The filter's range as a whole, without its buckets."""
+        return replace(next(self._attempts(filters))[0], grain=None, buckets=())
+
+    def _attempts(self, filters: Filter) -> Iterator[tuple[Selection, list[str]]]:
+        """The filter as given and then, if the grain is `auto`, in ever coarser buckets."""
+        selection = first = Selection.of(filters, time.time(), self._source.span)
+        yield selection, []
+        while filters.get("grain") == "auto" and (coarser := selection.coarser()):
+            selection = coarser
+            whole = f"whole {selection.grain}s" + " in UTC" * (selection.zone != first.zone)
+            yield selection, [f"The finer buckets have expired, so the range is in {whole}."]

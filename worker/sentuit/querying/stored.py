@@ -1,0 +1,139 @@
+"""The counts and the stored tweets in Redis, as a source for reports."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from urllib.parse import unquote
+
+from sentuit.analysis.filters import Selection
+from sentuit.analysis.periods import Period, cover
+from sentuit.analysis.report import plural
+from sentuit.analysis.source import Liveness, Progress, Reading, Status, Tweet, Weighted
+from sentuit.counts import examples
+from sentuit.counts.keys import DAY, FIRST_DAY, HOUR, PARTIAL, Bucket
+from sentuit.counts.snapshot import Snapshot, busiest_terms
+from sentuit.counts.state import Term
+from sentuit.counts.store import Store
+from sentuit.counts.terms import term_key
+from sentuit.settings import Settings
+
+_STALE_AFTER_SECONDS = 30
+_LIVENESS_NOTICES = {
+    "empty": "Nothing has been counted in this namespace yet: is `sentuit run` running?",
+    "rebuilding": "The counts are still being built from the topic.",
+    "behind": "The counts are not live: no worker is counting, or it is behind.",
+}
+
+
+class RedisSource:
+    span = None
+
+    def __init__(self, settings: Settings) -> None:
+        self._store = Store(settings)
+
+    def snapshot(self, periods: Mapping[str | None, Sequence[Period]]) -> "RedisSnapshot":
+        return RedisSnapshot(self._store, periods)
+
+    def busiest(self, period: Period | None, most: int) -> list[str]:
+        keys = busiest_terms(self._store, cover(period or _all_time()), most)
+        return list(map(unquote, keys))
+
+
+class RedisSnapshot:
+    def __init__(self, store: Store, periods: Mapping[str | None, Sequence[Period]]) -> None:
+        self._store, self._keys = store, {term: term and term_key(term) for term in periods}
+        self._covers = {period: cover(period) for period in set().union(*periods.values())}
+        wanted: dict[str | None, set[Bucket]] = {}
+        for term, key in self._keys.items():  # two spellings of a term share a key
+            wanted.setdefault(key, set()).update(*(self._covers[each] for each in periods[term]))
+        self._counts = Snapshot(store, wanted)
+        self._state = state = self._counts.state
+        self._lost_before = max((loss.before for loss in state.losses), default=0)
+        self.counted_until, self.repeats = state.counted_until, state.repeats
+        self.liveness: Liveness = "live"
+        if not state.exists:
+            self.liveness = "empty"
+        elif state.rebuilding:
+            self.liveness = "rebuilding"
+        elif time.time() - (self.counted_until or 0) > _STALE_AFTER_SECONDS:
+            self.liveness = "behind"
+
+    def read(self, term: str | None, period: Period | None) -> Reading:
+        key = self._keys[term]
+        fields: Counter[str] = Counter()
+        has_gaps = False
+        for bucket in self._covers[period] if period else [None]:
+            stored = self._counts.counts(key, bucket)
+            fields.update(stored.fields)
+            has_gaps |= stored.gone
+        since = tracked.since if (tracked := self._state.term(key)) else None
+        return Reading(fields, self._status(period, fields, has_gaps, since))
+
+    def term(self, term: str) -> Term | None:
+        tracked = self._state.term(term_key(term))
+        return tracked if tracked and tracked.status != "removing" else None
+
+    def terms(self) -> list[Term]:
+        terms = self._state.live_terms
+        return [terms[key] for key in sorted(terms)]
+
+    def notices(self, term: str | None) -> list[str]:
+        state = self._state
+        notices = [f"Some counts are missing: {loss.detail}." for loss in state.losses]
+        if self.liveness != "live":
+            notices.append(_LIVENESS_NOTICES[self.liveness])
+        if term and (tracked := self.term(term)) and tracked.since:
+            began = f"{datetime.fromtimestamp(tracked.since, UTC):%Y-%m-%d %H:%M} UTC"
+            is_backfilling = tracked.status == "counting back"
+            earlier = "tweets are being counted now" if is_backfilling else "counts are not whole"
+            notices.append(f"{tracked.text!r} is counted since {began}; earlier {earlier}.")
+        if state.undated:
+            undated = plural(state.undated, "tweet")
+            notices.append(f"Only the all-time total has the {undated} with an impossible time.")
+        if state.unreadable:
+            unreadable = plural(state.unreadable, "record")
+            notices.append(f"Of the output topic, {unreadable} could not be read as results.")
+        if (window := state.shortened_window) is not None:
+            notices.append(
+                f"To bound memory, posts are remembered for only {window / HOUR:,.1f} hours: one "
+                "that is sent again later is counted again."
+            )
+        return notices
+
+    def tweets(self, selection: Selection, progress: Progress | None) -> Iterator[Tweet]:
+        from sentuit.querying.topic import counted_results  # reports need no Kafka client
+
+        return counted_results(self._store, self._state, selection, progress)
+
+    def samples(self, selection: Selection, periods: Sequence[Period]) -> list[Weighted]:
+        anytime, scope = replace(selection, period=None), self._scope(selection)
+        samples = (examples.sample(self._store, *scope, *period) for period in periods)
+        return [[each for each in sample if anytime.admits(each[0], None)] for sample in samples]
+
+    def newest(self, selection: Selection) -> list[Tweet]:
+        anytime, period = replace(selection, period=None), selection.period or _all_time()
+        stored = examples.newest(self._store, *self._scope(selection), *period, most=200)
+        return [tweet for tweet in stored if anytime.admits(tweet, None)]
+
+    def _scope(self, selection: Selection) -> tuple[str | None, Term | None]:
+        name = selection.term
+        return (term_key(name), self.term(name)) if name else (None, None)
+
+    def _status(
+        self, period: Period | None, fields: Counter[str], has_gaps: bool, term_since: int | None
+    ) -> Status:
+        if has_gaps and not fields:
+            return "expired"
+        if term_since and period and period.end <= term_since and not fields:
+            return "untracked"
+        start = period.start if period else 0
+        begins_too_early = start < self._lost_before or (term_since and start <= term_since)
+        is_building = self.liveness in ("empty", "rebuilding")
+        is_short = has_gaps or fields[PARTIAL] or is_building or begins_too_early
+        return "partial" if is_short else "whole"
+
+
+def _all_time() -> Period:
+    return Period(FIRST_DAY, (int(time.time()) // DAY + 2) * DAY)

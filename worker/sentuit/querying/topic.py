@@ -1,0 +1,55 @@
+"""Reads, from the output topic, the very results that a figure in Redis counts."""
+
+from collections.abc import Iterator
+
+import orjson
+
+from sentuit.analysis.filters import Selection
+from sentuit.analysis.source import Progress, Tweet, without_text
+from sentuit.counts.keys import DAY
+from sentuit.counts.ledger import Ledger, are_deleted
+from sentuit.counts.posts import minute_of, read_result
+from sentuit.counts.state import State
+from sentuit.counts.store import Store
+from sentuit.counts.subjects import Matcher
+from sentuit.counts.terms import term_key
+from sentuit.errors import SentuitError
+from sentuit.kafka.cluster import open_cluster
+from sentuit.kafka.scan import scan
+
+
+def counted_results(
+    store: Store, state: State, selection: Selection, progress: Progress | None
+) -> Iterator[Tweet]:
+    """In the order of the topic, up to the state's cursors, and without the repeats."""
+    if not state.exists:
+        return
+    key = selection.term and term_key(selection.term)
+    matcher = Matcher({key: term.query}) if key and (term := state.term(key)) else None
+    ledger = Ledger(store, state)
+    with open_cluster(store.settings) as cluster:
+        topic = cluster.topic(store.settings.output_topic)
+        if topic.id != state.topic_id:
+            raise SentuitError(
+                f"these counts were not made from today's {topic.name}: check "
+                "SENTUIT_OUTPUT_TOPIC and SENTUIT_NAMESPACE"
+            )
+        # A result that is in a bucket was written no earlier than a day before the bucket's time.
+        earliest = selection.period.start - DAY if selection.period else 0
+        starts = cluster.offsets_since(topic, 1000 * earliest)
+        ranges = {number: range(starts[number], end) for number, end in state.cursors.items()}
+        done, total = 0, sum(map(len, ranges.values()))
+        for chunk in scan(cluster, topic, ranges):
+            selected = [
+                orjson.loads(record.value or b"")
+                for record in chunk.records
+                if (result := read_result(record.value))
+                and selection.admits(result, minute_of(result, record.timestamp / 1000))
+                and (not matcher or matcher.matches(result))
+                and ledger.counted(chunk.partition, record.offset, key)
+            ]
+            for tweet, deleted in zip(selected, are_deleted(store, selected), strict=True):
+                yield without_text(tweet) if deleted else tweet
+            done += chunk.end - chunk.start
+            if progress:
+                progress(done, total)
