@@ -11,6 +11,7 @@ from sentuit.cli import options, printing
 @click.command()
 @click.option("--drain", is_flag=True, help="Exit once all present input is labelled and counted.")
 @click.option("--only", type=click.Choice(["label", "count"]), help="Run one of the two loops.")
+@click.option("--workers", type=int, metavar="N", help="Processes, one for each core. [default: 1]")
 @click.option("--track", metavar="TERMS", help="Words, phrases, hashtags or mentions, with commas.")
 @options.pipeline
 @options.fields
@@ -19,16 +20,17 @@ from sentuit.cli import options, printing
 def run(drain: bool, only: Any, **given: Any) -> None:
     """Run a worker: label the input topic, and count the results in Redis.
 
-    Creates missing topics. Start more workers to go faster. SIGTERM or Ctrl-C ends the batch in
-    hand and exits.
+    Creates missing topics. More workers, here or on other machines, share the partitions. SIGTERM
+    or Ctrl-C ends the batch in hand and exits.
     """
     from sentuit.logs import start_logging
     from sentuit.settings import Settings
     from sentuit.stream.run import run_worker
+    from sentuit.stream.supervisor import supervise
 
     settings = Settings.load(**given)
     start_logging(settings.log_level)
-    run_worker(settings, only, drain)
+    (supervise if settings.workers > 1 else run_worker)(settings, only, drain)
 
 
 @click.command()
@@ -126,7 +128,8 @@ def rebuild(force: bool, **given: Any) -> None:
 def doctor(**given: Any) -> None:
     """Check the bundle, device, broker, topics, permissions, registry and Redis.
 
-    Says what to mend, and changes no data. Exits with 1 if something would stop the worker or spoil the counts.
+    Says what to mend, and changes no data. Exits with 1 if something would stop the worker or
+    spoil the counts.
     """
     from sentuit.settings import Settings
     from sentuit.tools.doctor import examine

@@ -1,0 +1,177 @@
+"""`sentuit run --workers N`: N worker processes that start, stop and fail as one.
+
+The workers share the partitions through their consumer groups, as separate commands would. The
+supervisor only passes on signals, and answers on the metrics port for all of them.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
+from multiprocessing.connection import Connection, wait
+from typing import Literal
+
+from prometheus_client import CollectorRegistry, Metric
+from prometheus_client.parser import text_string_to_metric_families
+from prometheus_client.registry import Collector
+
+from sentuit.clock import Timer
+from sentuit.errors import SentuitError
+from sentuit.logs import start_logging
+from sentuit.model.runtime import usable_cores
+from sentuit.settings import Settings
+from sentuit.stream.health import serve
+from sentuit.stream.run import run_worker
+
+log = logging.getLogger(__name__)
+
+Only = Literal["label", "count"] | None
+_KILL_AFTER_SECONDS = 9  # a worker gives itself eight
+_PROBE_SECONDS = 3
+
+
+class Worker:
+    """One child process. It reports its metrics port, and then any error that ends it."""
+
+    def __init__(self, number: int, settings: Settings, only: Only, drain: bool) -> None:
+        self.number = number
+        self.port: int | None = None
+        self.error: Exception | None = None
+        context = multiprocessing.get_context("spawn")
+        self._reports, sender = context.Pipe(duplex=False)
+        self.process = context.Process(target=_work, args=(number, sender, settings, only, drain))
+        with sender:
+            self.process.start()
+
+    def read_reports(self) -> None:
+        with suppress(EOFError):
+            while self._reports.poll():
+                report = self._reports.recv()
+                if isinstance(report, int):
+                    self.port = report
+                else:
+                    self.error = report
+
+    def get(self, path: str) -> str | None:
+        """The page, if the worker answers with success."""
+        if self.port:
+            connection = HTTPConnection("127.0.0.1", self.port, timeout=_PROBE_SECONDS)
+            with suppress(OSError, HTTPException), closing(connection):
+                connection.request("GET", path)
+                if (response := connection.getresponse()).status == 200:
+                    return response.read().decode()
+        return None
+
+    def failure(self) -> Exception:
+        code = self.process.exitcode or 0
+        how = f"was ended by signal {-code}" if code < 0 else f"exited with {code}"
+        return self.error or SentuitError(f"worker {self.number} {how}, so all were stopped")
+
+
+def supervise(settings: Settings, only: Only, drain: bool) -> None:
+    threads = settings.threads or max(1, usable_cores() // settings.workers)
+    own = settings.model_copy(
+        update={"threads": threads, "metrics_host": "127.0.0.1", "metrics_port": 0}
+    )
+    workers: list[Worker] = []
+    signals: list[int] = []
+    signal.signal(signal.SIGTERM, lambda number, _frame: signals.append(number))
+    try:
+        # Inherited, so that Ctrl-C draws no traceback from a worker that is still starting.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for number in range(1, settings.workers + 1):
+            workers.append(Worker(number, own, only, drain))
+        signal.signal(signal.SIGINT, lambda number, _frame: signals.append(number))
+        _serve_for(workers, settings)
+        log.info("started", extra={"pids": [worker.process.pid for worker in workers]})
+        first = _await_exit(workers, signals)
+    finally:
+        _stop(workers)
+
+    if drain and any(worker.process.exitcode == 0 for worker in workers):
+        return  # a worker that has drained has seen the whole group's work done
+    if first:
+        raise first.failure()
+    for worker in workers:
+        # SIGTERM itself ends a worker that has not yet begun, and so has nothing to commit.
+        if worker.process.exitcode not in (0, -signal.SIGTERM):
+            raise worker.failure()
+    if drain:
+        raise SentuitError("stopped before the input was drained: run it again to go on")
+
+
+def _await_exit(workers: Sequence[Worker], signals: Sequence[int]) -> Worker | None:
+    """The first worker to end by itself, or None after a signal."""
+    while True:
+        ended = wait([worker.process.sentinel for worker in workers], 0.2)
+        if signals:
+            return None
+        for worker in workers:
+            worker.read_reports()
+            if worker.process.sentinel in ended:
+                return worker
+
+
+def _stop(workers: Sequence[Worker]) -> None:
+    deadline = Timer(_KILL_AFTER_SECONDS)
+    for worker in workers:
+        worker.process.terminate()
+    for worker in workers:
+        worker.process.join(deadline.left)
+        worker.process.kill()
+        worker.process.join()
+        worker.read_reports()
+
+
+def _work(number: int, reports: Connection, settings: Settings, only: Only, drain: bool) -> None:
+    """A child's whole life."""
+
+    def name_worker(record: logging.LogRecord) -> bool:
+        record.worker = number
+        return True
+
+    def stop_with_supervisor() -> None:
+        if supervisor := multiprocessing.parent_process():
+            supervisor.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    start_logging(settings.log_level)
+    logging.root.handlers[0].addFilter(name_worker)
+    threading.Thread(target=stop_with_supervisor, name="supervisor", daemon=True).start()
+    try:
+        run_worker(settings, only, drain, reports.send)
+    except (SentuitError, ModuleNotFoundError, OSError) as error:
+        with suppress(BrokenPipeError):
+            reports.send(error)  # the supervisor prints one line for all
+        raise SystemExit(1) from None
+
+
+class _AllMetrics(Collector):
+    """Every worker's series, told apart by a `worker` label."""
+
+    def __init__(self, workers: Sequence[Worker]) -> None:
+        self._workers = workers
+
+    def collect(self) -> Iterable[Metric]:
+        merged: dict[str, Metric] = {}
+        for worker in self._workers:
+            for family in text_string_to_metric_families(worker.get("/metrics") or ""):
+                for sample in family.samples:
+                    sample.labels["worker"] = str(worker.number)
+                if merged.setdefault(family.name, family) is not family:
+                    merged[family.name].samples += family.samples
+        return merged.values()
+
+
+def _serve_for(workers: Sequence[Worker], settings: Settings) -> None:
+    def checks(path: str) -> dict[str, bool]:
+        probed = workers if path in ("/healthz", "/readyz") else ()
+        return {f"worker {each.number}": each.get(path) is not None for each in probed}
+
+    registry = CollectorRegistry()
+    registry.register(_AllMetrics(workers))
+    serve(settings, checks, registry)
