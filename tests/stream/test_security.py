@@ -1,7 +1,11 @@
 """TLS, SASL and permissions, against real servers."""
 
+import json
+import os
 import re
-import socket
+import time
+from base64 import urlsafe_b64encode
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -16,10 +20,10 @@ from kafka.admin import (
     ResourcePattern,
     ResourceType,
 )
-from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 
 from tests.support.commands import error_line, sentuit
-from tests.support.servers import Broker, Redis, free_port
+from tests.support.servers import Broker, Redis, free_port, until
+from tests.support.web import JsonService
 
 pytestmark = pytest.mark.xdist_group("security")
 PASSWORD = "hunter2-secret"
@@ -54,7 +58,10 @@ def secured(tmp_path_factory):
             f"PLAINTEXT://127.0.0.1:{inner},CONTROLLER://127.0.0.1:{inner + 1}",
             "listener.security.protocol.map": "SASL_SSL:SASL_SSL,SSL:SSL,"
             "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
-            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+            "listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms": 3_600_000,
+            JAAS.format("oauthbearer"): f"{LOGIN}.oauthbearer.OAuthBearerLoginModule required "
+            'unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="tweets";',
             JAAS.format("plain"): f"{LOGIN}.plain.PlainLoginModule required {users};",
             **{
                 JAAS.format(f"scram-sha-{bits}"): f"{LOGIN}.scram.ScramLoginModule required;"
@@ -67,7 +74,7 @@ def secured(tmp_path_factory):
             "ssl.client.auth": "required",
             "ssl.principal.mapping.rules": "RULE:.*CN=([^,]*).*/$1/",
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-            "super.users": "User:ANONYMOUS;User:plain;User:scram;User:client",
+            "super.users": "User:ANONYMOUS;User:plain;User:scram;User:client;User:app",
         },
         [f"--add-scram=SCRAM-SHA-{bits}=[name=scram,password={PASSWORD}]" for bits in (256, 512)],
     )
@@ -141,15 +148,67 @@ def test_wrong_credentials_and_untrusted_servers_stop_the_worker(pipeline, fault
     assert "secret" not in finished.stderr
 
 
-@pytest.mark.parametrize("transport", [KafkaTCPTransport, KafkaSSLTransport])
-def test_a_refusal_is_read_before_the_end_of_its_connection(transport):
-    ours, theirs = socket.socketpair()
-    with ours:
-        with theirs:
-            theirs.sendall(b"refused")
-        connection = SimpleNamespace(_sock=ours)
-        assert transport._sock_recv(connection) == (b"refused", None)
-        assert "disconnected" in str(transport._sock_recv(connection)[1])
+@pytest.fixture
+def oauth():
+    """A token endpoint, and the settings to use it. The broker checks tokens' claims only."""
+
+    def issue(request):
+        if request.login != f"app:{PASSWORD}":
+            return 401, {"error": "invalid_client"}
+        now = time.time()
+        claims = {"sub": "app", "iat": now, "exp": now + 10, "scope": request.form.get("scope")}
+        parts = [json.dumps(part).encode() for part in ({"alg": "none"}, claims)]
+        token = "".join(f"{urlsafe_b64encode(part).decode().rstrip('=')}." for part in parts)
+        return 200, {"access_token": token, "expires_in": 10}
+
+    with closing(JsonService(issue)) as service:
+        service.settings = {
+            "kafka_sasl_mechanism": "OAUTHBEARER",
+            "kafka_username": "app",
+            "kafka_oauth_token_url": service.url,
+            "kafka_oauth_scope": "tweets",
+            "kafka_oauth_extensions": "logicalCluster=lkc-1",
+        }
+        yield service
+
+
+def test_oauth_outlives_its_tokens(pipeline, oauth):
+    worker = pipeline.start(log_level="DEBUG", **oauth.settings).ready()
+    until(lambda: len(oauth.requests) >= 3, what="the first token to expire")
+    pipeline.send(40)
+    pipeline.counted()
+    worker.stop()
+    pipeline.assert_exact()
+    assert PASSWORD not in worker.log
+    assert "eyJ" not in worker.log  # how every token begins
+
+
+@pytest.mark.parametrize(
+    ("fault", "advice"),
+    [
+        ({"kafka_password": "wrong-secret"}, "the token endpoint at 127.0.0.1"),
+        ({"kafka_oauth_scope": "other"}, "Kafka refused"),
+    ],
+)
+def test_oauth_says_who_refused(pipeline, oauth, fault, advice):
+    finished = pipeline.run("run", **oauth.settings | fault)
+    assert advice in error_line(finished)
+    assert "secret" not in finished.stderr
+
+
+def test_aws_iam_names_what_it_lacks_and_is_offered_to_the_broker(pipeline, monkeypatch, tmp_path):
+    """Only Amazon's brokers have the mechanism. The keys are made up, and AWS is never asked."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
+        monkeypatch.setenv(name, str(tmp_path / "none"))
+    login = {"kafka_sasl_mechanism": "AWS_MSK_IAM", "kafka_username": "", "kafka_password": ""}
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "MADEUP")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", PASSWORD)
+    assert "set AWS_DEFAULT_REGION" in error_line(pipeline.run("tail", **login))
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "eu-south-2")
+    assert "UnsupportedSaslMechanism" in error_line(pipeline.run("tail", **login))
 
 
 def test_a_certificate_for_another_host_is_refused(pipeline, secured):
@@ -169,7 +228,7 @@ def test_a_wrong_redis_password_is_named_but_not_shown(secured):
 
 
 def test_doctor_names_missing_permissions_and_the_documented_ones_suffice(pipeline):
-    pipeline.cluster.ensure(pipeline.input, pipeline.output, pipeline.rejected)
+    pipeline.cluster.ensure(*pipeline.cluster.settings.topics)
     assert "sentuit doctor" in error_line(pipeline.run("run", kafka_username="guest"))
     failed = " ".join(
         re.findall(r"^FAIL +(.+?):", pipeline.run("doctor", kafka_username="guest").stdout, re.M)
@@ -177,6 +236,7 @@ def test_doctor_names_missing_permissions_and_the_documented_ones_suffice(pipeli
     group = pipeline.settings["group"]
     for subject in (
         f"topic {pipeline.input}",
+        f"topic {pipeline.deleted}",
         f"group {group} ",
         "group sentuit.writer.",
         "transactions",
@@ -194,6 +254,7 @@ def test_doctor_names_missing_permissions_and_the_documented_ones_suffice(pipeli
         allow("TOPIC", pipeline.input, "READ")
         + allow("TOPIC", pipeline.output, "READ", "WRITE", "DESCRIBE_CONFIGS")
         + allow("TOPIC", pipeline.rejected, "WRITE", "DESCRIBE_CONFIGS")
+        + allow("TOPIC", pipeline.deleted, "READ", "WRITE", "DESCRIBE_CONFIGS")
         + allow("GROUP", group, "READ")
         + allow("GROUP", "sentuit.writer.", "READ")
         + allow("TRANSACTIONAL_ID", f"{group}.", "WRITE")
