@@ -1,222 +1,232 @@
-"""Benchmarks on real Kafka and Redis. The worker has one core; the servers have the others."""
+"""Benchmarks on real Kafka and Redis. The worker has one core; the servers have the others.
+
+The producer and the subscriber use librdkafka, which leaves more of their core to the broker.
+"""
 
 import json
-import os
 import sys
-import threading
 import time
-from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import psutil
+from confluent_kafka import Consumer, Producer, TopicPartition
 
 from benchmarks.harness import show, show_ratio
-from benchmarks.offline import label_run
-from sentuit.kafka.cluster import partitions_of
-from sentuit.kafka.reader import open_consumer
 from tests.support.commands import SENTUIT
-from tests.support.pipeline import Pipeline
-from tests.support.servers import LocalServices, until
+from tests.support.proxy import Delayer
+from tests.support.servers import until
 
-TWEETS = 40_000
-AS_SHIPPED = {"batch_size": 1000, "session_timeout_ms": 15_000, "device": "cpu"}
 WORKER = [SENTUIT, "run"]
-QUIX = [sys.executable, Path(__file__).with_name("quix_worker.py")]
+WARM_UP_TWEETS = 4000
+ROUND_TRIP_SECONDS = 0.05
+QUIX_PLAIN, QUIX_BATCHED = (
+    [sys.executable, Path(__file__).parent / f"rivals/quix_{kind}.py"]
+    for kind in ("plain", "batched")
+)
 
 
-@contextmanager
-def servers(bench):
-    os.sched_setaffinity(0, bench.other_cores)
-    services = LocalServices(bench.folder / f"services-{time.monotonic_ns()}")
-    try:
-        services.run("up")
-        yield services
-    finally:
-        services.run("down")
+class Pace(NamedTuple):
+    per_second: float
+    per_cpu_second: float
+    peak_mb: float
+    counted_share: float
 
 
-@contextmanager
-def filled(bench, services, count):
-    with closing(
-        Pipeline(bench.folder, services.bootstrap, services.redis_url, **AS_SHIPPED)
-    ) as pipeline:
-        pipeline.cluster.ensure(pipeline.input, pipeline.output)
-        pipeline.cluster.group(pipeline.settings["group"])  # waits for a coordinator
-        if count:
-            feed = bench.spawn([SENTUIT, "feed", bench.file(count)], **pipeline.settings)
-            assert feed.wait() == 0
-        yield pipeline
+def fill(pipeline, topic, values, partitions=None, **options):
+    """Spreads the values evenly over the topic's first `partitions`, or over all."""
+    failures, partitions = [], partitions or pipeline.cluster.topic(topic).partitions
+    options |= {"queue.buffering.max.messages": 0, "delivery.report.only.error": True}
+    producer = Producer({"bootstrap.servers": pipeline.settings["kafka_bootstrap"]} | options)
+    for number, value in enumerate(values):
+        producer.produce(
+            topic,
+            value,
+            partition=number % partitions,
+            on_delivery=lambda error, _: error and failures.append(error),
+        )
+    assert not producer.flush(120) and not failures, failures[:1]
 
 
-@contextmanager
-def running(bench, pipeline, command, cores=(None,)):
-    started = [bench.spawn(command, core, **pipeline.settings) for core in cores]
-    try:
-        yield [psutil.Process(process.pid) for process in started]
-    finally:
-        for process in started:
-            process.terminate()
-        for process in started:
-            process.wait()
-
-
-def cpu_seconds(processes):
-    return sum(sum(process.cpu_times()[:2]) for process in processes)
-
-
-def steady_run(bench, services, command, count=TWEETS, cores=(None,)):
-    """Tweets a second from the first commit to the last; the same per CPU second; peak MB."""
+def steady_pace(bench, topic, command, seconds, cores=1):
+    """The pace on a backlog, from one commit to another, after the first few thousand tweets."""
     with (
-        filled(bench, services, count) as pipeline,
-        running(bench, pipeline, command, cores) as workers,
+        bench.pipeline(input_topic=topic) as pipeline,
+        bench.start(command, pipeline.settings, cores) as process,
     ):
-        source, marks, peak = pipeline.cluster.topic(pipeline.input), [], 0
-        while not marks or marks[-1][0] < min(count, len(bench.texts)):
-            time.sleep(0.05)
-            assert all(worker.status() != psutil.STATUS_ZOMBIE for worker in workers)
-            done = sum(
-                found.offset
-                for found in pipeline.cluster.committed(pipeline.settings["group"], source).values()
-            )
-            peak = max(peak, workers[0].memory_info().rss)
-            if done > (marks[-1][0] if marks else count / 20):
-                marks.append((done, time.monotonic(), cpu_seconds(workers)))
-    # The last commit may have waited for a timer, with nothing left to do.
-    tweets, seconds, cpu = np.subtract(marks[-2], marks[0])
-    return tweets / seconds, tweets / cpu, peak / 1e6
+        cluster, commits, began = pipeline.cluster, [], time.monotonic()
+        source = cluster.topic(topic)
+        backlog = sum(cluster.offsets(source, "end").values())
+        done = 0
+        while done < backlog and (len(commits) < 2 or commits[-1][1] - commits[0][1] < seconds):
+            assert process.alive_after(0.02), process.errors()
+            assert time.monotonic() - began < 60 + 2 * seconds, "it has stalled"
+            offsets = cluster.committed(pipeline.settings["group"], source).values()
+            before, done = done, sum(each.offset for each in offsets)
+            # The backlog's last commit may have waited for a timer, with nothing left to do.
+            if max(before, WARM_UP_TWEETS) < done < backlog:
+                commits.append((done, time.monotonic(), process.cpu_seconds()))
+        counted_share = pipeline.total() / done
+    tweets, elapsed, cpu = np.subtract(commits[-1], commits[0])
+    return Pace(tweets / elapsed, tweets / cpu, process.peak_mb, counted_share)
 
 
 def worker(bench):
-    """The whole worker against Quix Streams, against `sentuit label`, and against two workers."""
-    with servers(bench) as services:
-        steady_run(bench, services, WORKER, 10_000)  # warms the broker up
-        found = bench.interleaved(
-            one=lambda: steady_run(bench, services, WORKER),
-            quix=lambda: steady_run(bench, services, QUIX, TWEETS // 2),
-            label=lambda: label_run(bench, TWEETS),
-            two=lambda: steady_run(
-                bench, services, WORKER, 2 * TWEETS, (bench.core, min(bench.other_cores))
-            ),
-        )
-    speed, per_cpu = (
-        {name: [run[part] for run in runs] for name, runs in found.items()} for part in (0, 1)
+    """The whole worker, exactly-once and with its counts, against its rivals on one backlog."""
+    seconds = max(2, 4.5 * bench.scale)  # Quix Streams commits every five seconds
+    with bench.pipeline() as source:
+        fill(source, source.input, bench.messages(max(40_000, bench.sized(150_000))))
+    release = [bench.release, "run"]
+    steady_pace(bench, source.input, WORKER, 1)  # warms the broker up
+    paces = bench.interleaved(
+        ours=lambda: steady_pace(bench, source.input, WORKER, seconds),
+        release=lambda: steady_pace(bench, source.input, release, seconds),
+        batched=lambda: steady_pace(bench, source.input, QUIX_BATCHED, seconds),
+        plain=lambda: steady_pace(bench, source.input, QUIX_PLAIN, seconds),
+        two=lambda: steady_pace(bench, source.input, [*WORKER, "--workers", 2], seconds, cores=2),
     )
-    show("The whole worker, tweets a second", speed["one"])
-    show("Quix Streams", speed["quix"])
-    show_ratio("Worker against Quix Streams", speed["one"], speed["quix"])
-    show_ratio("Worker against `sentuit label`, per CPU second", per_cpu["one"], per_cpu["label"])
-    show_ratio("Two workers against one", speed["two"], speed["one"])
+    speeds = {name: [pace.per_second for pace in runs] for name, runs in paces.items()}
+    show("The worker, tweets a second", speeds["ours"])
+    show("The worker, tweets a CPU second", [pace.per_cpu_second for pace in paces["ours"]])
+    show("Its peak memory", [pace.peak_mb for pace in paces["ours"]], unit=" MB")
+    show("Share of its input in Redis at the end", [p.counted_share for p in paces["ours"]], ".0%")
+    for name, rival in {
+        "release": "the release",
+        "plain": "Quix Streams as its docs advise",
+        "batched": "Quix Streams with batched inference",
+    }.items():
+        show(f"Tweets a second of {rival}", speeds[name])
+        show_ratio(f"The worker against {rival}", speeds["ours"], speeds[name])
+    show_ratio(
+        "`--workers 2` against one, sharing the servers' core", speeds["two"], speeds["ours"]
+    )
 
 
 def worker_scale(bench):
     """The worker under ten times the backlog."""
-    with servers(bench) as services:
-        for count in (100_000, 1_000_000):
-            speed, per_cpu, peak = steady_run(bench, services, WORKER, count)
-            show(f"Worker, backlog of {count:,}: tweets a second", [speed])
-            show(f"Worker, backlog of {count:,}: tweets a CPU second", [per_cpu])
-            show(f"Worker, backlog of {count:,}: peak memory", [peak], unit=" MB")
+    for count in map(bench.sized, (100_000, 1_000_000)):
+        with bench.pipeline() as source:
+            fill(source, source.input, bench.messages(count))
+        pace = steady_pace(bench, source.input, WORKER, 3600)
+        show(f"A backlog of {count:,}: tweets a second", [pace.per_second])
+        show(f"A backlog of {count:,}: peak memory", [pace.peak_mb], unit=" MB")
+
+
+class Stopwatch:
+    """Sends tweets at a steady rate, and times each until its result can be read as committed."""
+
+    def __init__(self, pipeline, messages):
+        broker = {"bootstrap.servers": pipeline.settings["kafka_bootstrap"]}
+        broker["socket.nagle.disable"] = True
+        self._input, self._messages = pipeline.input, iter(messages)
+        self._producer = Producer(broker | {"linger.ms": 2})
+        self._consumer = Consumer(
+            broker | {"group.id": "unused", "enable.auto.commit": False, "fetch.wait.max.ms": 100}
+        )
+        self._consumer.assign(
+            [
+                TopicPartition(topic, number, 0)
+                for topic in (pipeline.output, pipeline.rejected)
+                for number in range(pipeline.cluster.topic(topic).partitions)
+            ]
+        )
+
+    def milliseconds(self, per_second, seconds):
+        count = max(5, round(per_second * seconds))
+        # Timed from when each was due, so that a slow producer hides no delay.
+        due = list(time.monotonic() + 0.05 + np.arange(count)[::-1] / per_second)
+        delays, deadline = [], due[0] + 60
+        while len(delays) < count:
+            assert time.monotonic() < deadline, f"{count - len(delays)} results never came"
+            while due and due[-1] <= time.monotonic():
+                headers = {"due": str(due.pop())}
+                self._producer.produce(self._input, next(self._messages), headers=headers)
+            self._producer.poll(0)
+            for record in self._consumer.consume(1000, 0.002):
+                delays.append(time.monotonic() - float(dict(record.headers())["due"]))
+        return 1000 * np.array(delays)
+
+    def close(self):
+        self._consumer.close()
 
 
 def latency(bench):
     """From produce to a committed result, and the CPU of a worker with nothing to do."""
-    with servers(bench) as services:
-        half = round(steady_run(bench, services, WORKER, 20_000)[0] / 2)
-        with filled(bench, services, 0) as pipeline, running(bench, pipeline, WORKER) as workers:
-            messages = iter(bench.messages(half * 12 * bench.rounds + 5000))
-            _latencies(pipeline, messages, 500, 4)  # waits for the worker, and warms it up
+    seconds = 6 * bench.scale
+    messages = bench.messages(round(1100 * seconds * bench.rounds) + 4000)
+    with bench.pipeline() as pipeline, bench.start(WORKER, pipeline.settings) as process:
+        stopwatch = Stopwatch(pipeline, messages)
+        for _ in range(2):  # waits for the worker, and warms it up
+            stopwatch.milliseconds(1000, min(1, seconds))
 
-            def idle():
-                before = cpu_seconds(workers)
-                time.sleep(5)
-                return 100 * (cpu_seconds(workers) - before) / 5
+        def idle():
+            before = process.cpu_seconds()
+            time.sleep(seconds / 3)
+            return (process.cpu_seconds() - before) / (seconds / 3)
 
-            found = bench.interleaved(
-                half=lambda: np.percentile(_latencies(pipeline, messages, half, 10), 99),
-                trickle=lambda: np.percentile(_latencies(pipeline, messages, 10, 10), 99),
-                idle=idle,
-            )
-    show(f"99th percentile at {half:,} tweets a second", found["half"], unit=" ms")
-    show("99th percentile at 10 tweets a second", found["trickle"], unit=" ms")
-    show("An idle worker's CPU", found["idle"], ".1f", "%")
+        runs = bench.interleaved(
+            busy=lambda: stopwatch.milliseconds(1000, seconds),
+            quiet=lambda: stopwatch.milliseconds(10, seconds / 2),
+            idle=idle,
+        )
+        stopwatch.close()
+    for name, rate in (("busy", "1,000"), ("quiet", "10")):
+        for measure, rank in (("Median", 50), ("99th percentile", 99)):
+            values = [np.percentile(delays, rank) for delays in runs[name]]
+            show(f"{measure} at {rate} tweets a second", values, unit=" ms")
+    show("An idle worker's share of a core", runs["idle"], ".1%")
 
 
-def _latencies(pipeline, messages, per_second, seconds):
-    count, found, done = per_second * seconds, [], threading.Event()
-    topic = pipeline.cluster.topic(pipeline.output)
-    consumer = open_consumer(pipeline.cluster.settings)
-    consumer.assign(partitions_of(topic))
-    for number, end in pipeline.cluster.offsets(topic, "end").items():
-        consumer.seek(partitions_of(topic)[number], end)
-
-    def subscribe():
-        while not done.is_set():
-            for records in consumer.poll(200).values():
-                found.extend(
-                    1000 * (time.monotonic() - float(each.headers[0][1])) for each in records
-                )
-
-    subscriber = threading.Thread(target=subscribe)
-    with closing(consumer), pipeline.producer() as producer:
-        subscriber.start()
-        producer.partitions_for(pipeline.input)
-        began = time.monotonic() + 0.5
-        for number in range(count):
-            # Measured from when it was due, so that a slow producer hides no delay.
-            due = began + number / per_second
-            if (early := due - time.monotonic()) > 0:
-                time.sleep(max(early, 0.005))
-            producer.send(pipeline.input, next(messages), headers=[("due", str(due).encode())])
-        until(lambda: len(found) >= 0.9 * count)  # a few are in other languages
-        time.sleep(1.5)
-        done.set()
-        subscriber.join()
-    return found
+def distance(bench):
+    """The same with a slow link between the worker and the broker, at 100 tweets a second."""
+    for name, command in (("The worker", SENTUIT), ("The release", bench.release)):
+        with (
+            bench.pipeline() as pipeline,
+            Delayer(bench.servers.kafka_port, ROUND_TRIP_SECONDS) as link,
+        ):
+            settings = pipeline.settings | {"kafka_bootstrap": link.bootstrap}
+            with bench.start([command, "run"], settings):
+                stopwatch = Stopwatch(pipeline, bench.messages(10_000))
+                for _ in range(2):
+                    stopwatch.milliseconds(100, 0.3)
+                runs = [stopwatch.milliseconds(100, 3 * bench.scale) for _ in range(bench.rounds)]
+                stopwatch.close()
+        measure = f"{name}: median with {1000 * ROUND_TRIP_SECONDS:.0f} ms round trips"
+        show(measure, [np.median(delays) for delays in runs], unit=" ms")
 
 
 def counter(bench):
-    """What one counter and one Redis can take, and the memory of a term's day."""
-    with servers(bench) as services, filled(bench, services, 0) as pipeline:
-        labelled = bench.folder / "labelled.jsonl"
-        with labelled.open("wb") as file:
-            bench.spawn([SENTUIT, "label", bench.file(10_000)], stdout=file).wait()
-        results = [json.loads(line) for line in labelled.read_text().split("\n")[:-1]]
-        count, today = 144_000, int(time.time()) // 86_400 * 86_400
-        with pipeline.producer() as producer:
-            for number in range(count):  # a hundred in each minute of yesterday
-                moment = time.strftime(
-                    "%Y-%m-%dT%H:%M:%SZ", time.gmtime(today - 86_400 + number * 0.6)
-                )
-                result = results[number % len(results)] | {
-                    "created_at": moment,
-                    "retweet": number % 3 == 0,
-                }
-                producer.send(pipeline.output, json.dumps(result).encode(), partition=0)
-        redis = psutil.Process(services.pid("redis"))
-        words = sorted(
-            {
-                word
-                for result in results
-                for word in result["text"].split()
-                if word.isalpha() and len(word) > 7
-            }
-        )
-        for terms in ([], words[:: len(words) // 10][:10], words[:: len(words) // 1000][:1000]):
+    """What one counter and one Redis can take."""
+    labelled, count = bench.folder / "labelled.jsonl", bench.sized(50_000)
+    with labelled.open("wb") as file:
+        bench.run([SENTUIT, "label", bench.file(bench.sized(5000))], stdout=file)
+    results = [json.loads(line) for line in labelled.read_bytes().splitlines()]
+    words = {word for result in results for word in result["text"].lower().split()}
+    words = sorted(word for word in words if word.isalpha() and len(word) > 7)
+
+    def result(number):  # a hundred in each minute, up to now
+        moment = time.gmtime(time.time() - (count - number) * 0.6)
+        fields = {"id": str(number), "created_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", moment)}
+        return json.dumps(results[number % len(results)] | fields | {"retweet": number % 3 == 0})
+
+    with bench.pipeline() as pipeline:
+        fill(pipeline, pipeline.output, map(result, range(count)))
+        redis = psutil.Process(bench.servers.pid("redis"))
+        for terms in (0, 10, 1000):
             pipeline.redis.flushall()
-            pipeline.settings["track"] = ",".join(terms)
-            with running(bench, pipeline, [*WORKER, "--only", "count"]) as workers:
+            tracked = words[:: max(1, len(words) // (terms or 1))][:terms]
+            settings = pipeline.settings | {"track": ",".join(tracked)}
+            with bench.start([*WORKER, "--only", "count"], settings) as process:
+
+                def spent(process=process):
+                    return [pipeline.total(), process.cpu_seconds(), sum(redis.cpu_times()[:2])]
+
                 until(pipeline.total)
-                before = np.array([pipeline.total(), cpu_seconds(workers), cpu_seconds([redis])])
+                before = spent()
                 until(lambda: pipeline.total() == count)
-                tweets, ours, its = [count, cpu_seconds(workers), cpu_seconds([redis])] - before
-            show(f"{len(terms)} terms: tweets a CPU second of a counter", [tweets / ours])
-            show(f"{len(terms)} terms: tweets a CPU second of Redis", [tweets / its])
-        for grain in ("minute", "hour", "day", "written"):
-            keys = pipeline.redis.scan_iter(f"{pipeline.prefix}{grain}:*", 5000)
+                tweets, counter_cpu, redis_cpu = np.subtract(spent(), before)
             show(
-                f"A busy day's {grain} keys",
-                [sum(map(pipeline.redis.memory_usage, keys)) / 1000],
-                ",.1f",
-                " kB",
+                f"{len(tracked):,} terms: tweets a CPU second of a counter", [tweets / counter_cpu]
             )
+            show(f"{len(tracked):,} terms: tweets a CPU second of Redis", [tweets / redis_cpu])

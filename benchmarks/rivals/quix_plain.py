@@ -1,4 +1,4 @@
-"""The rival: Quix Streams, exactly-once, with sentuit's own reading code and model.
+"""A rival: Quix Streams, exactly-once, with sentuit's own reading code and model.
 
 As its docs advise, it applies a function to each message, and ends in a topic and its Redis sink.
 """
@@ -11,7 +11,6 @@ from quixstreams.sinks.community.redis import RedisSink
 
 from sentuit.labelling import Labeller, Message
 from sentuit.settings import Settings
-from sentuit.tweets.messages import read_message
 
 settings = Settings.load()
 labeller = Labeller(settings)
@@ -19,8 +18,8 @@ labeller = Labeller(settings)
 
 def label(value):
     where = message_context()
-    message = Message(read_message(value), where.topic, where.partition, where.offset)
-    return [found.value for found in labeller.outcomes([message]) if found.post]
+    message = Message(labeller.reader.read(value), where.topic, where.partition, where.offset)
+    return [each.value for each in labeller.outcomes([message]) if isinstance(each.value, dict)]
 
 
 app = Application(
