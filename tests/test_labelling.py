@@ -1,7 +1,11 @@
+import jsonschema
 import pytest
 
 from sentuit import Labeller, Reject, SentuitError
-from tests.support.samples import SPANISH
+from sentuit.labelling import Message
+from sentuit.results import result_schema
+from sentuit.tweets.post import Delete
+from tests.support.samples import SPANISH, read_all
 
 TEXTS = [tweet["text"] for tweet in SPANISH]
 
@@ -53,3 +57,40 @@ def test_the_variant_is_detected_or_unknown(labeller):
     assert {result["variant"] for result in limited.label(texts)} <= {"ES", "UY"}
     with pytest.raises(SentuitError, match="names FR"):
         Labeller.load(variants="FR")
+
+
+def labelled(labeller, *values):
+    messages = [Message(read_all(value), "t", 0, offset) for offset, value in enumerate(values)]
+    return [outcome.value for outcome in labeller.outcomes(messages)]
+
+
+def test_every_item_keeps_its_place(labeller):
+    foreign, delete, skip, result = labelled(
+        labeller,
+        {"text": "this is not Spanish at all, my friend"},
+        {"delete": {"status": {"id": 1}}},
+        {"limit": {"track": 4}},
+        {"id_str": "2", "text": "qué buen día 😍", "user": {"screen_name": "ana"}},
+    )
+    assert (foreign.reason, delete, skip) == ("other_language", Delete("1", "x"), None)
+    assert (result["polarity"], result["author"], result["platform"]) == ("P", "ana", "x")
+    jsonschema.validate(result, result_schema())
+
+
+def test_labelling_results_again_changes_nothing(labeller):
+    text = "no manches wey, qué chido está tu carro"
+    first = labelled(
+        labeller,
+        {"text": text},
+        {"text": text, "variant": "UY"},
+        {"text": text, "place": {"country_code": "CL"}, "in_reply_to_status_id": 1},
+        {"id": "2", "text": text, "edit_history_tweet_ids": ["1", "2"], "location": "Lima"},
+    )
+    assert [result["variant_source"] for result in first] == [
+        "detected",
+        "given",
+        "place",
+        "profile",
+    ]
+    first[0]["extra"] = {"client": "acme"}
+    assert labelled(labeller, *first) == first

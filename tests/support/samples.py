@@ -1,5 +1,7 @@
 import json
 
+from sentuit.settings.reading import ReadingSettings
+from sentuit.tweets.messages import MessageReader
 from tests.support.servers import ROOT
 
 SAMPLE_FILE = ROOT / "deploy/demo/tweets.jsonl"
@@ -15,3 +17,14 @@ def tweets(first, count):
         | {"id": str(number), "created_at": MARCH + 7 * (number % 3000)}
         for number in range(first, first + count)
     ]
+
+
+def read_all(value, **settings):
+    """The items of one message, which is given as bytes or as a JSON value."""
+    message = value if isinstance(value, bytes) else json.dumps(value).encode()
+    return MessageReader(ReadingSettings.load(**settings) if settings else None).read(message)
+
+
+def read(value, **settings):
+    (item,) = read_all(value, **settings)
+    return item

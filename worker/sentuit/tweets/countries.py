@@ -32,7 +32,13 @@ SPANISH_SPEAKING = {
     "VE": ("venezuela", "ven"),
 }
 MISSING = frozenset(
-    ["", " ", "\\N", *"NA N/A n/a #N/A #N/D <NA> NaN nan NaT NULL null None undefined".split()]
+    [
+        "",
+        " ",
+        '""',
+        "\\N",
+        *"NA N/A n/a #N/A #N/D <NA> NaN nan NaT NULL null None undefined".split(),
+    ]
 )
 """What R, pandas, spreadsheets and databases write for no value. `NA` is not Namibia."""
 
@@ -62,7 +68,7 @@ def country_of(text: str) -> str | None:
     """The code of any country, or of a Spanish-speaking one that is given by name."""
     if text in SPANISH_SPEAKING:
         return text
-    name = plain(text[:100])
+    name = plain(text[:100]).strip('"')
     if name != "na" and (code := _CODE.fullmatch(name)):
         country = code[1].upper()
         return country if country in SPANISH_SPEAKING or country in _country_codes() else None

@@ -4,12 +4,13 @@ import ast
 import json
 import re
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import orjson
 
 from sentuit.tweets.fields import match_names
-from sentuit.tweets.post import MAX_NESTING, MAX_RECORD_BYTES, Unreadable
+from sentuit.tweets.post import MAX_NESTING, MAX_RECORD_BYTES, Json, Unreadable
 
 _MAX_CONTAINERS = 500_000  # parsed, each object or array takes about 100 bytes
 _MAX_PYTHON_LENGTH = 200_000  # Python's parser takes some 200 bytes for each character
@@ -17,6 +18,9 @@ _MAX_ENCODINGS = 5
 _TOO_DEEP = f"the JSON nests more than {MAX_NESTING} levels"
 _AS_SQUARE_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+# Every digit becomes 0; every bracket, quotation mark, tab or control character becomes `!`.
+_SYNTAX = bytes([*range(10), *range(14, 32)]) + b"{[<=\"'"
+_BYTE_KINDS = bytes.maketrans(b"!123456789" + _SYNTAX, b" " + b"0" * 9 + b"!" * len(_SYNTAX))
 
 _LIKE_JSON = re.compile(
     r'\s*(?:(?:\[\s*)?\{\s*(?:"|\}\s*\]?\s*$)|\[\s*\]\s*$|\[\s*".*"\s*\]\s*$)', re.DOTALL
@@ -69,12 +73,20 @@ def check_size(message: bytes) -> None:
         raise Unreadable("too_large", f"the record has over {MAX_RECORD_BYTES:,} bytes")
 
 
-def parsed_quickly(message: bytes) -> Any:
+def is_plain_text(message: bytes) -> bool:
+    """A quick look that clears most bare tweets of being serialised, binary or part of a table."""
+    kinds = message.translate(_BYTE_KINDS)
+    if b"!" in kinds or b"0000" in kinds:
+        return False
+    return b" " in message and not message.startswith((b"event:", b"data:", b":thump"))
+
+
+def parsed_quickly(message: bytes, exact_integers: bool) -> Any:
     """An ordinary JSON object, or None where `decoded` and `deserialized` must judge the message.
 
     This parser is several times as fast as `parsed`, but rounds integers past 64 bits.
     """
-    if message[0] != ord("{"):
+    if message[0] != ord("{") or (exact_integers and b"0" * 20 in message.translate(_BYTE_KINDS)):
         return None
     if len(message) > 2 * MAX_NESTING:
         check_size(message)
@@ -118,6 +130,14 @@ def deserialized(text: str) -> Any:
             return _python_value(text)
         text = _unquoted(text.strip())
     raise Unreadable("too_deep", f"the message was encoded over {_MAX_ENCODINGS} times")
+
+
+def object_in(text: str) -> Json | None:
+    """The whole message that a text field holds, if it does. What only starts like JSON is text."""
+    with suppress(Unreadable):
+        if type(value := deserialized(text)) is dict:
+            return value
+    return None
 
 
 def _unquoted(literal: str) -> str:
@@ -178,7 +198,7 @@ def _may_nest_too_deep(message: bytes) -> bool:
 
 
 def _nests_too_deep(value: Any) -> bool:
-    level = [[value]]
+    level: list[Any] = [[value]]
     for _ in range(MAX_NESTING + 1):
         level = [
             child

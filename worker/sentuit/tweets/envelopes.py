@@ -6,6 +6,7 @@ from typing import Any, get_args
 from urllib.parse import quote
 
 from sentuit.results import Platform
+from sentuit.text import LINK
 from sentuit.tweets.escapes import html_text
 from sentuit.tweets.fields import Fields, Origin, at, find_fields, normalized
 from sentuit.tweets.post import MAX_FIELD_LENGTH, MAX_TEXT_LENGTH, Delete, Json, Post, Unreadable
@@ -20,8 +21,9 @@ _X_EVENTS = frozenset(
     "withheld drop undrop tweet_edit post_edit user_delete user_undelete user_protect "
     "user_unprotect user_suspend user_unsuspend user_profile_modification error errors meta".split()
 )
-_BESIDE_X_EVENTS = frozenset({"__twarc", "timestamp_ms", "includes", "matching_rules"})
-_BESIDE_X_DATA = ("includes", "meta", "matching_rules")
+_BESIDE_X_EVENTS = frozenset({"data", "__twarc", "timestamp_ms", "includes", "matching_rules"})
+_BESIDE_X_DATA = frozenset({"includes", "meta", "matching_rules"})
+_ERROR_FIELDS = frozenset({"error", "message", "code", "status"})
 _X_PROBLEM = re.compile(r"https://api\.(?:twitter|x)\.com/.*problems/|about:blank")
 _X_ADDRESS = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/.*/status(?:es)?/(\d+)")
 _X_HANDLE = re.compile(r"\w{1,50}", re.ASCII)
@@ -32,6 +34,7 @@ _MASTODON_SKIPPED = (
     "announcement announcement.reaction announcement.delete"
 ).split()
 _BLUESKY_POST = "app.bsky.feed.post"
+_BLUESKY_WRITES = ((_BLUESKY_POST, "create"), (_BLUESKY_POST, "update"))
 _MEDIA = "attachments media photos media_attachments extended_entities embed".split()
 
 
@@ -48,11 +51,13 @@ def is_event(value: Json) -> bool:
         return value["$type"] == "error" or _is_other_bluesky_event(value)
     if "kind" in value and str(value.get("did")).startswith("did:"):
         return _is_other_bluesky_event(value.get("commit") or value)
-    names = value.keys() - _BESIDE_X_EVENTS
-    if "title" in names and isinstance(value.get("type"), str):
+    if "title" in value and isinstance(value.get("type"), str):
         return bool(_X_PROBLEM.match(value["type"]))
-    names -= {"data"} if value.get("data") is None else set()
-    return bool(names) and (names <= _X_EVENTS or names == {"StatusId", "UserId"})
+    if value.get("error") and value.keys() <= _ERROR_FIELDS:
+        return True
+    if _X_EVENTS.isdisjoint(value):
+        return value.keys() == {"StatusId", "UserId"}  # Kafka Connect's delete notice
+    return not value.get("data") and value.keys() - _BESIDE_X_EVENTS <= _X_EVENTS
 
 
 def delete_of(event: Json) -> Delete | None:
@@ -99,7 +104,8 @@ def fields_of(post: Json) -> Fields:
                 fields["reply"] = True
             elif reference.get("type") == "retweeted":
                 fields["retweet"] = True
-                fields.setdefault("retweeted_text", find_fields(reference).get("text"))
+                if "retweeted_text" not in fields:  # twarc puts the original in the reference
+                    fields["retweeted_text"] = find_fields(reference).get("text")
     if "retweeted_text" in fields and (original := fields["retweeted_text"]):
         fields["text"], fields["retweet"] = original, True
     if "referenced_tweets.retweeted.id" in post or "__twarc.version" in post:
@@ -126,17 +132,23 @@ def identify(post: Post, fields: Fields, source: Json) -> None:
                 post.edit_of = first[0] if first[0] != post.id else None
 
 
-def is_x_response(value: Json) -> bool:
-    """Whether the `data` in this object is X's. A bare list under that name may be anyone's."""
-    others = value.keys() - {"data"}
-    return not others.isdisjoint(_BESIDE_X_DATA) or (not others and type(value["data"]) is dict)
-
-
-def includes_of(response: Json) -> Includes:
+def open_wrapper(wrapper: Json, key: str, inherited: Fields) -> Includes | None:
+    """Add to `inherited` what the wrapper says of the posts under `key`; return X's includes."""
+    if wrapper.get("event") == "status.update":
+        inherited["edited"] = True
+    if key != "data":
+        return None
+    # A list under `data`, with nothing beside it, may be anyone's.
+    if not _BESIDE_X_DATA.isdisjoint(wrapper) or (len(wrapper) == 1 and type(wrapper[key]) is dict):
+        inherited["in_x_response"] = True
+    listed = wrapper.get("includes")
+    if type(listed) is not dict:
+        return None
     return {
         ("tweets" if kind == "posts" else kind, str(item.get("id"))): item
         for kind in ("tweets", "posts", "users", "places")
-        for item in _objects(at(response, "includes", kind))
+        if kind in listed
+        for item in _objects(listed[kind])
     }
 
 
@@ -145,10 +157,10 @@ def joined(post: Json, includes: Includes) -> Json:
     post = post.copy()
     if author := includes.get(("users", str(post.get("author_id")))):
         post["author"] = author
-    if place := includes.get(("places", str(at(post, "geo", "place_id")))):
+    if "geo" in post and (place := includes.get(("places", str(at(post["geo"], "place_id"))))):
         post["place"] = place
     for name in ("referenced_tweets", "referenced_posts"):
-        for reference in _objects(post.get(name)):
+        for reference in _objects(post[name]) if name in post else ():
             if reference.get("type") == "retweeted":
                 post["retweeted_status"] = includes.get(("tweets", str(reference.get("id"))))
     return post
@@ -204,7 +216,7 @@ def _mastodon(status: Json) -> Fields:
 
 def _is_other_bluesky_event(commit: object) -> bool:
     if at(commit, "collection") is not None:
-        return at(commit, "collection") != _BLUESKY_POST or at(commit, "operation") == "delete"
+        return (at(commit, "collection"), at(commit, "operation")) not in _BLUESKY_WRITES
     kind = at(commit, "$type")
     return at(commit, "kind") is not None or str(kind).startswith("network.bsky.jetstream.")
 
@@ -247,11 +259,9 @@ def _with_whole_links(record: Json) -> Any:
     data, parts, done = text.encode(errors="surrogatepass"), [], 0
     for start, end, uri in sorted(link for link in links if type(link[0]) is type(link[1]) is int):
         shown = data[start : min(end, start + MAX_FIELD_LENGTH)]
+        link = quote(uri, "%/:=&?~#+!$,;'@()*[]", errors="replace")
         # A link may also be laid over ordinary words, which stay.
-        if start >= done and uri.startswith("http") and re.fullmatch(rb"\S+\.\S{2,}", shown):
-            parts += [
-                data[done:start],
-                quote(uri, "%/:=&?~#+!$,;'@()*[]", errors="replace").encode(),
-            ]
+        if start >= done and re.fullmatch(LINK, link) and re.fullmatch(rb"\S+\.\S{2,}", shown):
+            parts += [data[done:start], link.encode()]
             done = start + len(shown)
     return b"".join([*parts, data[done:]]).decode(errors="replace")

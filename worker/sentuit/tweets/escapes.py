@@ -1,7 +1,7 @@
 """Restores a text that a program escaped, quoted, mis-decoded or wrapped in HTML."""
 
+import html
 import re
-from html.parser import HTMLParser
 
 from sentuit.tweets.post import MAX_TEXT_LENGTH, Unreadable
 
@@ -27,6 +27,10 @@ _R_ESCAPE = re.compile(
     r"|<U(?P<code>\+(?:000[0-9A-F]|0010)?[0-9A-F]{4})>"
 )
 _HTML_PARAGRAPHS = re.compile(r"<p[ >].*</p>\s*", re.DOTALL)
+_HTML_TAG = re.compile(r"<(/?[a-zA-Z]\w*+)[^<>]*+>")
+_LINE_BREAKS = {"br": "\n"} | dict.fromkeys(
+    "/p /li /blockquote /pre /div /h1 /h2 /h3".split(), "\n\n"
+)
 
 
 def restored(text: str, escaped: bool = False) -> str:
@@ -39,7 +43,7 @@ def restored(text: str, escaped: bool = False) -> str:
     if not _SUSPECT.search(text):
         return text
     if "\\" in text:
-        if _ESCAPED_EMOJI.search(text) or (_is_escaped_ascii(text)):
+        if _ESCAPED_EMOJI.search(text) or _is_escaped_ascii(text):
             text = _ESCAPE.sub(_character, text)
         elif escaped or _has_escaped_line_breaks(text):
             text = text.replace("\\r\\n", "\n").replace("\\n", "\n")
@@ -93,28 +97,10 @@ def _character(escape: re.Match[str]) -> str:
 def html_text(markup: str) -> str:
     if len(markup) > 4 * MAX_TEXT_LENGTH:
         raise Unreadable("too_long", f"the HTML has over {4 * MAX_TEXT_LENGTH:,} characters")
-    reader = _HtmlText()
-    # The parser is slow on tags that never close, and fails on `<![` and on endless numbers.
-    markup = re.sub(r"&(?=#\d{8})", "&amp;", markup)
-    reader.feed(re.sub(r"<(?![a-zA-Z/][^<>]*>)", "&lt;", markup))
-    reader.close()
-    return "".join(reader.parts).strip()
+    text = _HTML_TAG.sub(_line_breaks_of, markup)
+    # `unescape` fails on a character reference with thousands of digits.
+    return html.unescape(re.sub(r"&(?=#\d{8})", "&amp;", text)).strip()
 
 
-class _HtmlText(HTMLParser):
-    _BLOCKS = frozenset({"p", "li", "blockquote", "pre", "div", "h1", "h2", "h3"})
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-
-    def handle_data(self, data: str) -> None:
-        self.parts.append(data)
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag == "br":
-            self.parts.append("\n")
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag in self._BLOCKS:
-            self.parts.append("\n\n")
+def _line_breaks_of(tag: re.Match[str]) -> str:
+    return _LINE_BREAKS.get(tag[1].lower(), "")

@@ -5,7 +5,7 @@ Case, accents and separators do not count in a name, so `user.screen_name` below
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -40,19 +40,22 @@ NAMES = {
     "variant": "variant variante",
     "country": "country_code country pais codigo_pais",
     "place": _within("place geo geo.place legacy.place", "country_code country"),
+    "place_name": "place_name place_full_name",  # beside it, `country` is the geotag's
     "location": f"{_within(_USER, 'location')} core.user_results.result.location.location "
     "profile_location location ubicacion",
     "author": f"{_within(_USER, 'screen_name username handle')} screen_name twitter_screen_name "
-    "username handle account.acct author autor user usuario nombre_de_usuario",
+    "username handle account.acct influencer author autor user usuario nombre_de_usuario",
     "url": "status_url tweet_url permalink url twitter_url link enlace",
     "retweet": "retweet is_retweet es_retweet",
-    "retweet_of": f"{_within(_RETWEETED, 'id')} retweet_status_id referenced_tweets.retweeted.id",
+    "retweet_of": f"{_within(_RETWEETED, 'id')} retweet_status_id retweeted_id "
+    "referenced_tweets.retweeted.id",
     "retweeted_text": _within(_RETWEETED, f"{_LONG_TEXTS} text content"),
     "reply": "reply is_reply es_respuesta",
     "reply_to": "in_reply_to_status_id in_reply_to_tweet_id in_reply_to_id reply_to_status_id "
     "reply_to_sid legacy.in_reply_to_status_id_str in_reply_to_status_id_str in_reply_to_user_id "
     "referenced_tweets.replied_to.id",
-    # Only X has the next two; other collections may have a field named like the third.
+    "post_type": "engagement_type tweet_type post_type thread_entry_type",
+    # The next three show that a post is X's: see `envelopes.identify`.
     "references": "referenced_tweets referenced_posts",
     "versions": "edit_history_tweet_ids edit_history_post_ids edit_history.initial_tweet_id "
     "edit_history.edit_tweet_ids edit_info.edit.initial_tweet_id edit_info.initial.edit_tweet_ids "
@@ -62,12 +65,13 @@ NAMES = {
 }
 """For each field, its names in order of preference. A dot goes into a nested object."""
 
+_REPLACED_WITH = {"retweet": ("retweet_of",), "reply": ("reply_to",), "variant": ("country",)}
 _LIST_FIELDS = ("references", "versions")
 # MongoDB, Avro and DynamoDB put a value in an object that names its type: {"$date": …}.
 _TYPE_NAMES = frozenset(
     "$date $oid $numberLong $numberInt $numberDouble string long int S N".split()
 )
-_LONGEST_NAME = 200
+_LONGEST_NAME = _MOST_MATCHED_KEYS = 200
 _CACHED_LAYOUTS = 4096
 ABSENT: Any = object()
 
@@ -84,6 +88,23 @@ class Fields(dict[str, Any]):
 
     __slots__ = ("origins",)
     origins: dict[str, Origin]
+
+    def inherit(self, outer: "Fields") -> None:
+        for field, value in outer.items():
+            if not self.get(field):
+                self[field] = value
+                if field in outer.origins:
+                    self.origins[field] = outer.origins[field]
+
+    def apply_paths(self, paths: Mapping[str, str], objects: Sequence[Json]) -> None:
+        """Take these fields from where the user says they are, and from nowhere else."""
+        for field, path in paths.items():
+            for replaced in (field, *_REPLACED_WITH.get(field, ())):
+                self.pop(replaced, None)
+            value = untyped(_follow_in_any(objects, path))
+            is_missing = field != "text" and type(value) is str and value in MISSING
+            if value is not ABSENT and not is_missing:
+                self[field], self.origins[field] = value, Origin(0, path)
 
 
 class _Names:
@@ -119,7 +140,7 @@ class _Names:
         if layout is None:
             if len(self._layouts) >= _CACHED_LAYOUTS:
                 self._layouts.clear()
-            layout = self._layouts[keys] = self.layout(source)[:_LONGEST_NAME]
+            layout = self._layouts[keys] = self.layout(source)[:_MOST_MATCHED_KEYS]
         origins = fields.origins
         for key, field, origin, nested in layout:
             value = source[key]
@@ -159,6 +180,19 @@ def match_names(names: Iterable[str], paths: Mapping[str, str]) -> dict[str, str
         if column:
             columns[field] = column
     return columns
+
+
+def kept_fields(paths: Iterable[str], objects: Sequence[Json]) -> Json:
+    kept = {path: _follow_in_any(objects, path) for path in paths}
+    return {path: value for path, value in kept.items() if value is not ABSENT}
+
+
+def _follow_in_any(objects: Sequence[Json], path: str) -> Any:
+    """`objects` are a post and then its wrappers, so a path may start at any of them."""
+    for start in objects:
+        if (value := follow(start, path)) is not ABSENT:
+            return value
+    return ABSENT
 
 
 def follow(value: Any, path: str) -> Any:

@@ -17,7 +17,8 @@ _LONGEST = 100
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?", re.ASCII)
 _X_FORM = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) \+0000 (\d{4})", re.ASCII)
 _NUMBER = re.compile(r"(\d+)(?:\.\d+)?", re.ASCII)
-# Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their digits.
+# Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their length.
+# For each length, how many of the digits are the seconds.
 _EPOCH_DIGITS = {9: 9, 10: 10, 13: 10, 16: 10, 19: 10}
 _COMPACT = re.compile(
     r"(20\d\d|19\d\d)-?(\d\d)-?(\d\d)(?:[T _]?(\d\d)(\d\d)(\d\d)?(?:\.?\d{3})?)?(?![\d:])"
@@ -69,6 +70,8 @@ def read_time(
         if type(value) is str:
             if not (clock or zone) and (text := _common_form(value)):
                 return text
+        elif type(value) is int and 10**9 <= value < 2 * 10**9:
+            return _second_text(value)
         elif type(value) is int or type(value) is float:
             value = str(value)
         else:
@@ -77,7 +80,7 @@ def read_time(
             raise ValueError
         value = value.strip(' "')
         if (number := _NUMBER.fullmatch(value)) and (seconds := _epoch(number[1])) is not None:
-            return strftime(_UTC_TEXT, gmtime(seconds))
+            return _second_text(seconds)
         return _in_utc(_written(value, order, clock, zone))
     except (ValueError, OSError, ArithmeticError):
         raise _refusal("is not a time") from None
@@ -108,7 +111,7 @@ def _common_form(text: str) -> str | None:
 def _epoch(digits: str) -> int | None:
     if digits == "0":
         return 0
-    if len(digits) == 10 and re.fullmatch(r"20[012]\d(0\d|1[012])[0-3]\d[012]\d", digits):
+    if digits[0] == "2" and re.fullmatch(r"20[012]\d(0\d|1[012])[0-3]\d[012]?\d", digits):
         raise _refusal("could be a date with its hour, or seconds since 1970")
     return int(digits[: _EPOCH_DIGITS[len(digits)]]) if len(digits) in _EPOCH_DIGITS else None
 
@@ -119,7 +122,7 @@ def _written(text: str, order: DateOrder | None, clock_field: object, zone: obje
         year, month, day, hour, minute, second = compact.groups()
         hours = f" {hour}:{minute}:{second or '00'}" if hour else ""
         text = f"{year}-{month}-{day}{hours}{text[compact.end() :]}"
-    if clock_field and not re.search(r"[1-9]\d?:\d|:\d?[1-9]|:00 ?[Z+-]", text):
+    if clock_field and (":" not in text or re.search(r"[T ]0?0:00(:00(\.0+)?)?$", text)):
         # The date has no clock, or the midnight that a spreadsheet adds to every date.
         clock_text = str(clock_field)[:_LONGEST]
         has_date = re.match(r"\d{4}-\d\d-", clock_text)
@@ -128,7 +131,7 @@ def _written(text: str, order: DateOrder | None, clock_field: object, zone: obje
     if not clock:
         return _localized(datetime.combine(_date(text, order), time()), zone)
     before, after = text[: clock.start()], text[clock.end() :].lstrip(" ([")
-    if re.search(r"(?:GMT|UTC| )-$", before):
+    if re.search(r"(?:GMT|UTC| |^\d{4}-\d\d-\d\d)-$", before):
         raise ValueError  # this is a zone's offset, and there is no clock
     if own_zone := _OFFSET.match(after):
         # A name after the offset adds nothing: `-0600 CST`, `GMT-0600 (hora estándar central)`.
@@ -138,6 +141,8 @@ def _written(text: str, order: DateOrder | None, clock_field: object, zone: obje
         after = after[own_zone.end() :].lstrip(")]")
         if not zone or own_zone[0] in _ABBREVIATIONS or "/" in own_zone[0]:
             zone = own_zone[0]
+    elif zone and re.search(r"\d{4}", before) and not re.search(r"\d", after):
+        after = ""  # a name such as "Hora estándar romance", which the zone's own field replaces
     day_text = re.sub(r"(?<=\d)[T_]$", "", before) + " " + after
     return _localized(datetime.combine(_date(day_text, order), _time_of_day(clock)), zone)
 

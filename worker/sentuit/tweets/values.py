@@ -13,7 +13,10 @@ from sentuit.tweets.times import read_time
 
 _MANUAL_RETWEET = re.compile(r"RT @\w+:")
 _TRUE = frozenset("true t verdadero 1 1.0 yes y si sí".split())
-_NO_ID = (None, 0, -1, "0", "-1")
+_RETWEET_TYPES = frozenset("retweet retweeted rt repost share".split())
+_REPLY_TYPES = frozenset("reply replied_to respuesta".split())
+_BASIC_FIELDS = frozenset({"text", "id", "created_at", "variant"})
+_NO_ID = (None, 0, -1, "0", "0.0", "-1", "False", "FALSE", "false")
 # Exports keep spreadsheets from rounding an id by making it text: "123", ="123", '123, x123.
 _GUARDED_ID = re.compile(r"""=?"(\d+)"|(?:['x\t]|(?i:id):? ?)(\d{15,20})'?|(\d{1,15})\.0""")
 _ROUNDED_ID = re.compile(r"\d[.,]?\d*E\+\d+|\d{16,}\.0", re.IGNORECASE)
@@ -35,16 +38,15 @@ def read_text(text: object, original: Any, escaped: bool = False) -> Post:
 def read_post(fields: Fields, original: Any, order: DateOrder | None) -> Post:
     get = fields.get
     text = get("text")
-    if type(text) is str and len(text) < 10 and text in MISSING:
+    if text in MISSING:
         text = None
     identifier = get("id")
     # If the id is quoted, every cell was written as JSON, and the text's quotes are not its own.
-    quoted = type(identifier) is str and identifier[:1] == '"' == str(text)[:1]
-    # The text comes last: in a page, it may be one long text that every post shares.
+    quoted = type(identifier) is str and identifier[:1] == '"' and text and text[0] == '"'
     post_id = None if identifier is None else read_id(identifier)
     created_at, time_field = _read_time(fields, order)
     variant = read_variant(get("variant")) if "variant" in fields else None
-    post = read_text(text, original, quoted or "escaped" in fields)
+    post = read_text(text, original, bool(quoted) or "escaped" in fields)
     post.created_at, post.time_field = created_at, time_field
     if post_id:
         post.id, post.id_field = post_id, fields.origins["id"].key
@@ -54,16 +56,16 @@ def read_post(fields: Fields, original: Any, order: DateOrder | None) -> Post:
         return post
     if not variant:
         _locate(post, fields)
-    post.retweet = post.retweet or _is_true(get("retweet")) or get("retweet_of") not in _NO_ID
-    post.reply = _is_true(get("reply")) or get("reply_to") not in _NO_ID
+    post_type = get("post_type")
+    if not post.retweet:
+        post.retweet = _is_marked(get("retweet"), get("retweet_of"), post_type, _RETWEET_TYPES)
+    post.reply = _is_marked(get("reply"), get("reply_to"), post_type, _REPLY_TYPES)
     if (url := _short_text(get("url"))) and url.startswith(("https://", "http://")):
         post.url = url
-    if author := _short_text(get("author")):
-        post.author = author.lstrip("'@") or None
+    # Some exports give the profile's address, or the whole user as text.
+    if (author := _short_text(get("author"))) and author[0] != "{":
+        post.author = author.rpartition("/")[2].lstrip("'@") or None
     return post
-
-
-_BASIC_FIELDS = frozenset({"text", "id", "created_at"})
 
 
 def read_id(value: object) -> str | None:
@@ -104,6 +106,8 @@ def _read_time(fields: Fields, order: DateOrder | None) -> tuple[str | None, str
 def _locate(post: Post, fields: Fields) -> None:
     """Set the variant from the first of a country field, a geotag and the author's profile."""
     country, place, location = fields.get("country"), fields.get("place"), fields.get("location")
+    if "place_name" in fields:
+        country, place = None, place or country
     if type(country) is str and (code := country_of(country)):
         post.variant, post.variant_source = code, "given"
     elif type(place) is str and (code := country_of(place)) in SPANISH_SPEAKING:
@@ -112,11 +116,31 @@ def _locate(post: Post, fields: Fields) -> None:
         post.variant, post.variant_source = code, "profile"
 
 
-def _is_true(value: object) -> bool:
-    return value is True or (bool(value) and str(value)[:20].strip(' "').lower() in _TRUE)
+def _is_marked(flag: object, other_id: object, post_type: object, types: frozenset[str]) -> bool:
+    """Whether a post is a retweet, or a reply: by a flag, the other post's id, or its type.
+
+    A field that the user names as the flag may also hold a type, or the other post or its id.
+    """
+    if other_id not in _NO_ID or (type(post_type) is str and post_type[:20].lower() in types):
+        return True
+    if not flag or type(flag) in (bool, dict, list):
+        return bool(flag)
+    word = str(flag)[:30].strip(' "').lower()
+    return word in _TRUE or word in types or (len(word) >= 15 and word.isdigit())
 
 
 def _short_text(value: object) -> str | None:
     if type(value) is str and len(value) <= MAX_FIELD_LENGTH:
         return whole_characters(value.strip(' "'))
     return None
+
+
+def writable(value: Any) -> Any:
+    """A copy that JSON writers take: whole characters, and integers past 64 bits as strings."""
+    if isinstance(value, dict):
+        return {whole_characters(str(key)): writable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(writable, value))
+    if type(value) is int and not -(2**63) <= value < 2**64:
+        return str(value)
+    return whole_characters(value) if type(value) is str else value
