@@ -8,7 +8,7 @@ import pytest
 
 from sentuit import Labeller
 from sentuit.results import result_schema
-from tests.support.counting import Counting
+from tests.support.counting import Counting, result
 
 HERE = Path(__file__).parent
 RESULTS = [json.loads(line) for line in (HERE / "results-1.jsonl").read_text().splitlines()]
@@ -18,9 +18,9 @@ def test_bundle_1_gives_the_answers_that_it_gave():
     labeller = Labeller.load(HERE / "bundle-1")
     for stored in RESULTS:
         given = stored["variant"] if stored["variant_source"] == "given" else None
-        (result,) = labeller.label([stored["text"]], given)
-        assert (result["model"], result["variant"]) == (stored["model"], stored["variant"])
-        assert result["scores"] == pytest.approx(stored["scores"], abs=0.001)
+        (again,) = labeller.label([stored["text"]], given)
+        assert (again["model"], again["variant"]) == (stored["model"], stored["variant"])
+        assert again["scores"] == pytest.approx(stored["scores"], abs=0.001)
 
 
 def test_counts_1_are_read_and_take_results_1(own_redis):
@@ -40,8 +40,19 @@ def test_counts_1_are_read_and_take_results_1(own_redis):
 
     assert minutes() == [1, 0, 1]
     assert minutes(term="metro") == [0, 0, 1]
-    for result in RESULTS:
-        jsonschema.validate(result, result_schema())
+    for stored in RESULTS:
+        jsonschema.validate(stored, result_schema())
     counting.add(*RESULTS)
     assert minutes(retweets=False) == [2, 0, 0]
     assert counting.counts.query().summary.total == 6
+
+
+def test_an_unfinished_backfill_of_counts_1_goes_on(own_redis):
+    counting = Counting(own_redis)
+    counting.add(*(result(text="metro") for _ in range(5)))
+    term = '{"text":"Metro","since":1798725513,"status":"counting back"}'
+    stored = {"term:metro": term, "from:metro": "5", "back:metro:0": "3"}
+    counting.redis.hset(f"{counting.prefix}state", mapping=stored)
+    counting.backfill("metro")
+    assert counting.hash("term:metro:total")["P"] == "2"
+    assert counting.store.state().term("metro").since is None

@@ -96,3 +96,9 @@ class Counting:
             each if isinstance(each, bytes) else json.dumps(each).encode() for each in values
         ]
         return [Record(partition, start + n, now, None, each, ()) for n, each in enumerate(encoded)]
+
+
+def stored_text(client, prefix):
+    """All that the hashes of examples hold."""
+    keys = client.scan_iter(f"{prefix}examples:2*", 5000)
+    return " ".join(value for key in keys for value in client.hvals(key))

@@ -132,7 +132,7 @@ local function rank_in(members, member)
   return low
 end
 
-function operations.examples(key, hours, deleted, hour, texts, strata, ttl, most_fields)
+function operations.examples(key, hours, deleted, hour, texts, strata, ttl, most_fields, all_tweets)
   local has_room = redis.call('HLEN', key) < most_fields
   local usable, uses = {}, {}
 
@@ -155,8 +155,8 @@ function operations.examples(key, hours, deleted, hour, texts, strata, ttl, most
     local name, size, candidates = unpack(stratum)
     local stored = redis.call('HGET', key, name) or '='
     local sign, members, width = stored:sub(1, 1), stored:sub(2), #candidates[1]
-    -- A stratum stops growing once its hour is full. It can still exchange members.
-    if not has_room or sign == '+' then size = math.min(size, #members / width) end
+    -- Once an hour is full, only the few strata of all tweets go on.
+    if not has_room and name:sub(1, #all_tweets) ~= all_tweets then candidates = {} end
     for _, candidate in ipairs(candidates) do
       local before = rank_in(members, candidate) * width
       if before >= size * width then

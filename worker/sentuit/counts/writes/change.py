@@ -11,7 +11,7 @@ from sentuit.counts.state import FORMAT_VERSION, Loss, Term
 
 KeyType = Literal["hash", "string", "set", "zset", "any"]
 
-CALLS_IN_A_STEP = 6000
+CALLS_IN_A_STEP = 8000
 """About how many commands one script may run. Each takes two or three microseconds."""
 
 

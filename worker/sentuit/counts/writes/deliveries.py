@@ -14,7 +14,7 @@ from sentuit.counts.writes.sampling import Sampler
 
 # A change is held in memory and sent whole, so its size is bounded. A tweet weighs more the more
 # terms it matches.
-_WEIGHT_OF_A_CHANGE, _WEIGHT_OF_A_RECORD = 6000, 4
+_WEIGHT_OF_A_CHANGE, _WEIGHT_OF_A_RECORD = 5500, 4
 
 
 class Record(Protocol):

@@ -96,7 +96,8 @@ class Sampler:
         }
         ttl = settings.example_retention_hours * HOUR
         most_fields = _FIELDS_FOR_A_TWEET * settings.max_examples // 2  # half of all, for one hour
-        change.run("examples", touched, hour, texts, strata, ttl, most_fields, calls=calls + 8)
+        arguments = hour, texts, strata, ttl, most_fields, scope_name(None, None)
+        change.run("examples", touched, *arguments, calls=calls + 8)
 
 
 def trim_examples(store: Store) -> None:
