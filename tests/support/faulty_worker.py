@@ -30,7 +30,7 @@ STEPS = {
     "offsets-sent": (KafkaProducer, "send_offsets_to_transaction", always),
     "committed": (KafkaProducer, "commit_transaction", always),
     "tallied": (Tally, "add", always),
-    "applied": (Store, "apply", lambda _store, change: change.scopes),
+    "applied": (Store, "apply", lambda _store, change: change.unseen),
 }
 
 

@@ -4,9 +4,10 @@ It asks Kafka and Redis, not this process, so it speaks for the whole group.
 """
 
 import threading
-import time
 from collections.abc import Sequence
 
+from sentuit.clock import Timer
+from sentuit.counts.snapshot import Snapshot
 from sentuit.counts.store import Store
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.kafka.cluster import Cluster, Topic
@@ -22,10 +23,10 @@ class DrainLoop(Loop):
         super().__init__(cluster.settings, stopping)
         self.drained = False
         self._loops = {loop.name: loop for loop in loops}
-        self._store, self._began = Store(self.settings), time.monotonic()
+        self._store, self._wait_for_redis = Store(self.settings), Timer(_WAIT_FOR_REDIS_SECONDS)
         self._ends: dict[tuple[str, str], dict[int, int]] = {}
         if "label" in self._loops:
-            self._reached(cluster, cluster.topic(self.settings.input_topic), {})
+            self._reached(cluster, cluster.topic(self.settings.input_topic), {})  # notes its end
 
     def session(self, cluster: Cluster) -> None:
         if "label" in self._loops:
@@ -52,16 +53,18 @@ class DrainLoop(Loop):
 
     def _counted(self, cluster: Cluster) -> bool:
         try:
-            state, (total,) = self._store.snapshot([("HGETALL", self._store.keys.total)])
+            snapshot = Snapshot(self._store)
         except Unavailable as fault:
-            waited = time.monotonic() - self._began > _WAIT_FOR_REDIS_SECONDS
-            if waited and not self._loops["count"].worked_at:
+            if self._wait_for_redis.expired and not self._loops["count"].worked_at:
                 raise SentuitError(str(fault)) from None
             return False
+        state = snapshot.state
         output = cluster.topic(self.settings.output_topic)
-        cursors = {number: int(state[f"cursor:{number}"]) for number in range(output.partitions)}
-        intact = state.ready and bool(total or "started:" not in state.fields)
-        return self._reached(cluster, output, cursors) and intact and state["topic_id"] == output.id
+        deletes = cluster.topic(self.settings.delete_topic)
+        intact = state.ready and not snapshot.total_vanished and state.topic_id == output.id
+        counted = self._reached(cluster, output, state.cursors)
+        applied = state.delete_cursors(deletes.id, deletes.partitions)
+        return self._reached(cluster, deletes, applied) and counted and intact
 
     def _reached(self, cluster: Cluster, topic: Topic, offsets: dict[int, int]) -> bool:
         """Whether the offsets are at the end that the topic had when this was first asked."""
