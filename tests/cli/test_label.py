@@ -1,14 +1,19 @@
 import csv
+import gzip
 import io
 import json
+import os
+import pty
 import subprocess
 import sys
+import termios
 
+import psutil
 import pytest
 
 from tests.support.commands import SENTUIT, environment, error_line, sentuit
 from tests.support.samples import SAMPLE_FILE, SPANISH
-from tests.support.servers import free_port
+from tests.support.servers import PATIENCE, free_port
 
 
 def test_results_keep_the_order_and_rejects_do_not_stop_the_run():
@@ -49,6 +54,77 @@ def test_a_live_pipe_is_answered_line_by_line():
     assert process.returncode == 0
 
 
+def test_the_summary_names_the_fields_that_gave_the_id_and_the_time():
+    lines = '{"tweet_id": 1, "text": "uno"}\n{"text": "dos"}\n{"text": ""}\n{"limit": {}}\n'
+    finished = sentuit("label", stdin=lines)
+    assert finished.returncode == 0
+    assert finished.stderr.splitlines()[-1] == (
+        "2 labelled, 1 rejected, 1 skipped; id from 'tweet_id' (1 had none); "
+        "no field gave the time."
+    )
+
+
+@pytest.mark.parametrize("content", ['{"título": 1}\n', "id,text\n"])
+def test_a_file_of_which_nothing_is_read_is_an_error(tmp_path, content):
+    (tmp_path / "a").write_text(content)
+    assert "no tweet could be read" in error_line(sentuit("label", tmp_path / "a"))
+
+
+def test_csv_has_the_author_and_the_kept_fields_as_text():
+    post = {"text": "hola", "user": {"screen_name": "ana", "bio": "=1+1"}, "model": ["a"]}
+    printed = sentuit("label", "--csv", "--keep", "user.bio,model,absent", stdin=json.dumps(post))
+    (row,) = csv.DictReader(io.StringIO(printed.stdout))
+    expected = {"author": "ana", "user.bio": "'=1+1", "extra.model": '["a"]', "absent": ""}
+    assert row.items() >= expected.items()
+
+
+def test_a_csv_of_results_is_labelled_again_with_its_texts_unchanged():
+    printed = sentuit("label", "--csv", stdin="@ana qué buen día\n").stdout
+    assert json.loads(sentuit("label", stdin=printed).stdout)["text"] == "@ana qué buen día"
+
+
+@pytest.fixture
+def long_file(tmp_path):
+    lines = [json.dumps({"text": "hola" if n % 999 else "", "a": "b" * 100}) for n in range(7000)]
+    (tmp_path / "long.jsonl").write_text("\n".join(lines))
+    return tmp_path / "long.jsonl"
+
+
+def test_several_processes_print_exactly_what_one_does(long_file):
+    one, two = (sentuit("label", long_file, threads=threads) for threads in (1, 2))
+    assert (two.stdout, two.stderr) == (one.stdout, one.stderr)
+    assert "6,992 labelled, 8 rejected" in two.stderr
+
+
+def test_what_was_read_before_a_failure_is_still_printed(long_file):
+    cut = long_file.with_suffix(".gz")
+    cut.write_bytes(gzip.compress(long_file.read_bytes() + b"\n", compresslevel=0)[:-4])
+    finished = sentuit("label", cut, threads=2)
+    assert "cannot read" in error_line(finished)
+    assert len(finished.stdout.splitlines()) == 6992
+
+
+def test_no_process_outlives_a_killed_command(long_file):
+    command = [SENTUIT, "label", long_file]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment(threads=2)) as process:
+        process.stdout.readline()
+        assert len(psutil.Process(process.pid).children()) == 2
+        process.kill()
+        process.communicate(timeout=PATIENCE)  # ends once no child holds standard output
+
+
+def test_progress_shows_on_a_terminal():
+    terminal, its_end = pty.openpty()
+    termios.tcsetwinsize(its_end, (24, 80))
+    code = (
+        "import time; from sentuit.cli.printing import progress\n"
+        "with progress('Labelling') as show: time.sleep(1.2); show(1, 4)"
+    )
+    subprocess.run([sys.executable, "-c", code], stderr=its_end, check=True)
+    assert b"Labelling  25%" in os.read(terminal, 1000)
+    os.close(terminal), os.close(its_end)
+
+
 def test_evaluate_prints_each_variant(tmp_path):
     (tmp_path / "a.csv").write_text(
         "text,label,variant\nme encanta,pos,MX\nlo odio,neg,ES\nlo odio mucho,pos,ES\n"
@@ -69,12 +145,13 @@ def test_evaluate_prints_each_variant(tmp_path):
         (["label", "missing.txt"], {}, "cannot read missing.txt"),
         (["feed", "missing.txt"], {}, "cannot read missing.txt"),
         (["label", "--model", "nowhere"], {}, "is not a bundle"),
+        (["label", "--encoding", "ansi-ish"], {}, "name an encoding"),
         (["label"], {"device": "tpu"}, "SENTUIT_DEVICE"),
         (["counts"], {"redis_url": f"redis://127.0.0.1:{free_port()}"}, "deploy/services up"),
         (["counts"], {"redis_url": "redis://:se/cret@host:port"}, "percent-encoded"),
-        (["run"], {"output_topic": "tweets"}, "three different names"),
+        (["run"], {"output_topic": "tweets"}, "different names"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_mistakes_get_one_line(arguments, settings, advice):
     line = error_line(sentuit(*arguments, stdin="", **settings))

@@ -69,3 +69,15 @@ def test_lang_names_a_variant_only_if_it_is_not_just_the_language(read):
 def test_bad_files_name_the_cause(read, name, content, cause):
     with pytest.raises(SentuitError, match=cause):
         read(name, content)
+
+
+def test_a_sheet_that_is_partly_filled_in_and_saved_by_excel(tmp_path, caplog):
+    sheet = (
+        "id;text;label\r\n2,02878E+18;'@ana qué día;p\r\n2;sin leer;\r\n3;no;  \r\n4;fatal;N\r\n"
+    )
+    (tmp_path / "sheet.csv").write_bytes(sheet.encode("cp1252"))
+    assert read_labelled([tmp_path / "sheet.csv"]) == [
+        Labelled("@ana qué día", "P"),
+        Labelled("fatal", "N"),
+    ]
+    assert "left out 2 of 4 rows" in caplog.text

@@ -87,6 +87,3 @@ _file_format = together(
 )
 input_file = together(_file_format, fields)
 labelled_file = together(_file_format, _field, text_column)
-reading = together(
-    click.option("--format", "layout", default="auto"), text_column, click.option("--date-order")
-)

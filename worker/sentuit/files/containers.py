@@ -24,7 +24,7 @@ ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 
 _TWEETS_IN_X_ARCHIVE = re.compile(r"(?:^|/)tweets?(?:-part\d+)?\.js$")
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_OUT_OF_MEMORY = re.compile(r"memory|alloc|capacity overflow", re.IGNORECASE)
+_OUT_OF_MEMORY = re.compile(r"memory|alloc|capacity overflow|limit exceeded", re.IGNORECASE)
 # Thread pools and Arrow's own allocator reserve memory that would count against the limit.
 _CONVERTER_ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
 

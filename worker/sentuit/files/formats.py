@@ -18,7 +18,7 @@ from sentuit.files.streams import Lines, Progress
 from sentuit.files.tables import NoHeader, text_table
 from sentuit.settings.files import FileSettings
 from sentuit.tweets.messages import MessageReader
-from sentuit.tweets.post import Line, Reject
+from sentuit.tweets.post import Line, Reject, Unreadable
 
 _START_BYTES = 4096
 _FIRST_LINE = re.compile(rb"\s*+[^\r\n]{1,%d}[\r\n]?" % _START_BYTES)
@@ -32,7 +32,8 @@ _JSON_DOCUMENT = re.compile(
 _X_ARCHIVE_SCRIPT = re.compile(rb"\s*(?:window\.YTD|Grailbird\.data)\.[\w.]+\s*=")
 _COMMENT = re.compile(r"```|//|# ")
 _EVENT_FIELD = re.compile(r"event: ?[\w.]+\s*$|data: ?\{|:thump\s*$")
-_PADDING = re.compile(r'\s*$|"?sep=.|.*[,;\t]{2}\s*$')
+# Empty rows, Excel's hint, and a title with the empty cells that a spreadsheet adds to it.
+_PADDING = re.compile(r'[\s,;]*$|"?sep=.|[^,;\t]*[,;\t]{2,}\s*$')
 _REFUSED = {
     rb"\s*<(?:\?xml|tweets)": "is XML, which only `evaluate` and `train` read: save it as CSV",
     rb"(?i)\s*<(?:!doctype|html|table)": "is a web page: save its tweets as CSV",
@@ -47,8 +48,6 @@ def read_file(
     path: Path | None, settings: FileSettings | None = None, progress: Progress | None = None
 ) -> Iterator[Line]:
     """Each message of the file, or of standard input if `path` is None."""
-    if isinstance(settings, str):  # until `feed` passes settings
-        settings, progress = FileSettings.load(format=settings, **progress), None
     name, size = str(path or "standard input"), streams.file_size(path)
     progress = progress or (lambda done, total: None)
     reader = _FileReader(name, settings or FileSettings.load(), is_live=size is None)
@@ -56,6 +55,8 @@ def read_file(
         with streams.opened(path) as file:
             chunks = streams.unpacked_chunks(file, size, progress)
             yield from reader.read(chunks, progress)
+    except Unreadable as error:
+        raise SentuitError(f"cannot read {name}: {error.detail}") from None
     except NoHeader:
         raise SentuitError(
             f"{name} has no header with a column named {reader.text_path or 'text'}: name the "
@@ -126,7 +127,7 @@ class _FileReader:
 
     def _table(self, lines: Lines) -> Iterator[Line]:
         if not self._has_header:
-            _skip_blank(lines)
+            lines.skip_blank()
             return text_table(lines, headers.numbered_columns(lines))
         if header := headers.choose_header(headers.first_rows(lines, self._reader)):
             return text_table(lines, header)
@@ -136,14 +137,14 @@ class _FileReader:
 
     def _text_or_table(self, lines: Lines) -> Iterator[Line]:
         """For input whose name and options do not say which it is."""
-        _skip_blank(lines)
+        lines.skip_blank()
         first = next(lines.coming(), "")
         if _EVENT_FIELD.match(first) or (
-            first.strip() == ":)" and _EVENT_FIELD.match(_second(lines))
+            first.strip() == ":)" and _EVENT_FIELD.match(lines.second())
         ):
             yield from _events(lines)
             return
-        if _COMMENT.match(first) and re.match(r'\s*(?:\[\s*$|\[?\s*\{\s*(?:"|$))', _second(lines)):
+        if _COMMENT.match(first) and re.match(r'\s*(?:\[\s*$|\[?\s*\{\s*(?:"|$))', lines.second()):
             raise SentuitError(
                 f"{self._name} has a comment or a code fence above its JSON: remove it"
             )
@@ -171,15 +172,6 @@ class _FileReader:
 def _has_first_line(start: bytes) -> bool:
     start = start.removeprefix(codecs.BOM_UTF8).lstrip()
     return len(start) > _START_BYTES or b"\n" in start or b"\r" in start
-
-
-def _skip_blank(lines: Lines) -> None:
-    while next(lines.coming(), "end").isspace():
-        next(lines)
-
-
-def _second(lines: Lines) -> str:
-    return next(filter(str.strip, islice(lines.coming(1), 3)), "")
 
 
 def _each_line(lines: Iterable[Line]) -> Iterator[Line]:

@@ -7,20 +7,21 @@ from itertools import islice
 from typing import NamedTuple
 
 from sentuit.files.streams import Lines
+from sentuit.tweets.decoding import check_bare_text
 from sentuit.tweets.messages import MessageReader
-from sentuit.tweets.post import MAX_RECORD_BYTES
+from sentuit.tweets.post import MAX_RECORD_BYTES, Unreadable
 
 HEADER_WITHIN_LINES = 20
 MAX_LINES_IN_A_ROW = 500
 NO_SEPARATOR = "\x1f"
 
+_LONGEST_HEADER = 100_000
 _SEPARATORS = "\t;|,"
 _QUOTED = re.compile(r'"[^"]*+(?:"|$)')
 _AS_IN_PROSE = re.compile(r"[,;|] ")
-_LIKE_NAMES = re.compile(r'"?[\w.]*"?([,;|])"?[^\W\d][\w.]*"?(?:\1"?[\w. ]++"?)*\s*')
-_ID_OR_TIME = r'"?(?:x?\d{15,}|\d\d[\d/.-]{6,8}[ T]\d\d?:\d\d[\w:.+-]*|\w{3} \w{3} [\d:+ ]{22})"?'
-_SURELY_A_ROW = re.compile(rf"{_ID_OR_TIME}[,;|\t]\S|.*?[,;|\t]{_ID_OR_TIME}(?:[,;|\t]|\s*$)")
-_PERHAPS_A_ROW = re.compile(r'"?\d+"?[,;|][^\d\s]|.*?(?:\S\t+\S|"[,;]"|\w[,;]"|"[,;]\w)')
+_LIKE_A_NAME = re.compile(r"[\w .-]*\w")
+_LIKE_NAMES = re.compile(r'"?[\w.]*"?([,;|])"?[^\W\d][\w.]*"?(?:\1"?\w[\w. ]*+"?)*')
+_PERHAPS_A_ROW = re.compile(r'\d+[,;|][^\d\s]|\S*[,;|]"|"(?:[^"]|"")*+"[,;|]\S|.*\S\t+\S')
 
 csv.field_size_limit(MAX_RECORD_BYTES)
 
@@ -66,22 +67,30 @@ def header_here(lines: Lines, reader: MessageReader, is_first: bool) -> Header |
     header = _as_header(0, text, reader)
     if "text" not in header.columns:
         return None
+    if len(header.names) == 1:
+        if not (is_first and _LIKE_A_NAME.fullmatch(header.names[0])):
+            return None
+        below = _as_header(0, lines.second(), reader)  # the line may be a title: "Tweets"
+        return None if "text" in below.columns and len(below.names) > 1 else header
     # A tweet may have "mensaje" or "fecha" between commas, but then with spaces after them.
     is_spaced = _AS_IN_PROSE.search(text)
     if is_spaced and len(header.columns) == 1 and any(" " in name for name in header.names):
         return None
     is_clear = len(header.columns) > 1 and not is_spaced
-    if is_first and (is_clear or len(header.names) == 1):
+    if is_first and is_clear:
         return header
     return header if (is_first or is_clear) and _is_as_wide_as_next(lines, header) else None
 
 
 def looks_like_a_table(lines: Lines) -> bool:
-    """Whether the next line is a row, or a header of unknown names, rather than a tweet."""
-    text = next(lines.coming(), "")[:10_000]
-    if _SURELY_A_ROW.match(text):
-        return True
-    if not (_PERHAPS_A_ROW.match(text) or _LIKE_NAMES.fullmatch(text)):
+    """Whether the next lines are rows, perhaps under a header of unknown names, and not tweets."""
+    text = next(lines.coming(), "")[:4000].strip()
+    try:
+        check_bare_text(text)
+        is_suspect = bool(_PERHAPS_A_ROW.match(text) or _LIKE_NAMES.fullmatch(text))
+    except Unreadable as error:
+        is_suspect = error.reason == "bad_row"
+    if not is_suspect:
         return False
     row = numbered_columns(lines)
     return len(row.names) > 1 and _is_as_wide_as_next(lines, row)
@@ -110,7 +119,7 @@ def unwrapped(line: str) -> str:
 
 def _as_header(number: int, text: str, reader: MessageReader) -> Header:
     readings = []
-    if not text.lstrip().startswith("{"):
+    if len(text) <= _LONGEST_HEADER and not text.lstrip().startswith("{"):
         readings = [(text, mark, False) for mark in sorted(_SEPARATORS, key=text.count)[::-1]]
         if "," in (inner := unwrapped(text)) and ";" not in inner and inner.strip() != text.strip():
             readings.insert(0, (inner, ",", True))

@@ -17,13 +17,15 @@ _LIST_NAMES = "data statuses tweets posts results items records rows messages".s
 
 
 def unfolded(lines: Iterator[Line], reader: MessageReader, has_header: bool) -> Iterator[Line]:
-    """The same messages, unless the first cannot be read as a post and is a table, or its row."""
+    """The same messages, unless the first is a table's row, or is no post but a whole table."""
     first = list(islice(lines, 1))
     content = first[0].content if first else None
-    if isinstance(content, bytes) and all(isinstance(x, Reject) for x in reader.read(content)):
+    if isinstance(content, bytes) and content.startswith(b"["):
         value = _parsed(content)
         if isinstance(value, list) and not _all_are(dict, value):
             return cell_table(map(_cells, chain(first, lines)), reader, has_header)
+    elif isinstance(content, bytes) and _all_are(Reject, reader.read(content)):
+        value = _parsed(content)
         if isinstance(value, dict) and (rows := _rows(value, reader)):
             return renumbered([map(Line, count(1), map(row_message, rows)), lines])
     return chain(first, lines)

@@ -15,9 +15,11 @@ from sentuit.files.writing import without_formula_guard
 from sentuit.polarity import Labelled, Polarity
 from sentuit.settings.files import FileSettings
 from sentuit.tweets.countries import SPANISH_SPEAKING, country_of, plain, read_variant
-from sentuit.tweets.fields import normalized
-from sentuit.tweets.messages import MessageReader, decoded, parsed, read_text
+from sentuit.tweets.decoding import decoded, parsed
+from sentuit.tweets.fields import ABSENT, follow, normalized
+from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import Reject, Unreadable
+from sentuit.tweets.values import read_text
 
 log = logging.getLogger(__name__)
 
@@ -117,8 +119,9 @@ def _rows(path: Path, settings: FileSettings) -> list[tuple[str, dict[str, Any]]
             fields = parsed(text)
         except Unreadable as error:
             raise SentuitError(f"{path}, {place}: {error.detail}") from None
-        columns = columns_of(tuple(fields))
-        rows.append((place, {field: fields.get(name) for field, name in columns.items()}))
+        paths = columns_of(tuple(fields)) | settings.paths
+        values = {field: follow(fields, path) for field, path in paths.items()}
+        rows.append((place, {field: each for field, each in values.items() if each is not ABSENT}))
     # TASS's `lang` is a country. X's is a language: all `es`, it does not mean Spain.
     countries = [country_of(str(row.get("lang") or "")) for _, row in rows]
     if set(countries) & (SPANISH_SPEAKING.keys() - {"ES"}):

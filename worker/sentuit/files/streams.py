@@ -11,7 +11,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -185,6 +185,14 @@ class Lines:
                 return
             yield content.decode(errors="replace").removeprefix("\ufeff")
             start += 1
+
+    def second(self) -> str:
+        """The line after the next, or the one after that if it is blank."""
+        return next(filter(str.strip, islice(self.coming(1), 3)), "")
+
+    def skip_blank(self) -> None:
+        while next(self.coming(), "end").isspace():
+            next(self)
 
 
 def renumbered(parts: Iterable[Iterable[Line]]) -> Iterator[Line]:

@@ -139,7 +139,3 @@ def _is_utf8(content: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return True
-
-
-def TableOptions(text_column, date_order):  # until `feed` passes settings
-    return {"text_column": text_column, "date_order": date_order}
