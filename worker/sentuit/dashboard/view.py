@@ -1,71 +1,48 @@
-"""All that the page shows for one filter."""
+"""Turns a request's parameters into questions to the counts, and the answers into JSON."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 
-from sentuit.analysis.queries import Counts
-from sentuit.analysis.report import Row
-from sentuit.counts.keys import DAY, HOUR, Grain
+from sentuit.analysis.filters import Filter
+from sentuit.analysis.report import NET_CAVEAT
+from sentuit.errors import SentuitError
+from sentuit.querying.counts import Counts
 
-TERMS_COMPARED, EXAMPLES_SHOWN = 12, 12
+BUSIEST_SHOWN, NEWEST_SHOWN, BUCKET_TWEETS_SHOWN = 12, 12, 100
+
+_PARAMETERS = ("term", "variant", "last", "since", "until", "grain", "tz", "retweets")
+_YES_OR_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 
-def view_of(counts: Counts, asked: Mapping[str, str]) -> dict[str, Any]:
-    term, variant = asked.get("term") or None, asked.get("variant") or None
-    retweets, zone = asked.get("retweets") != "no", asked.get("tz")
-    since, until = asked.get("since") or None, asked.get("until") or None
-    last = None if since else asked.get("last") or "1h"
-    grain = asked.get("grain") or _grain_for(
-        counts.query(last=last, since=since, until=until, timezone=zone).summary
-    )
-    report = counts.query(
-        term=term,
-        variant=variant,
-        last=last,
-        since=since,
-        until=until,
-        timezone=zone,
-        retweets=retweets,
-        grain=grain,  # type: ignore[arg-type]
-    )
-    same: dict[str, Any] = {
-        "since": report.summary.start,
-        "until": report.summary.end,
-        "timezone": zone,
-        "retweets": retweets,
-    }
-    tracked = [each.text for each in counts.terms()]
-    compared = [
-        counts.query(term=text, variant=variant, **same).summary
-        for text in dict.fromkeys(
-            [*filter(None, [report.summary.term]), *counts.busiest_terms(TERMS_COMPARED)]
-        )
-    ]
-    until_now = report.counted_until and (datetime.now(UTC) - report.counted_until).total_seconds()
-    return report.model_dump(mode="json") | {
-        "grain": grain,
-        "age_seconds": until_now,
-        "all_time": counts.query().summary.total,
-        "countries": [
-            row.model_dump(mode="json") for row in counts.query(term=term, **same).variants
-        ],
-        "tracked": tracked,
-        "terms": [row.model_dump(mode="json") for row in compared],
-        "examples": [
-            example
-            for example in counts.examples(term, variant, retweets)
-            if _within(example, report.summary)
-        ][:EXAMPLES_SHOWN],
+def filter_of(parameters: Mapping[str, str]) -> Filter:
+    """An unknown parameter is refused, because ignoring it would answer another question."""
+    if unknown := parameters.keys() - _PARAMETERS:
+        raise SentuitError(f"{min(unknown)[:40]!r} is not one of {', '.join(_PARAMETERS)}")
+    given = {name: value for name, value in parameters.items() if value}
+    retweets = _YES_OR_NO.get(given.pop("retweets", "yes").lower())
+    if retweets is None:
+        raise SentuitError("retweets is yes or no")
+    timezone = given.pop("tz", None)
+    return cast(Filter, {**given, "timezone": timezone, "retweets": retweets})
+
+
+def page_view(counts: Counts, asked: Filter) -> dict[str, Any]:
+    """All that one refresh of the page shows."""
+    asked = asked | {"grain": asked.get("grain", "auto")}
+    overview = counts.overview(busiest=BUSIEST_SHOWN, **asked)
+    until = overview.report.counted_until
+    return overview.model_dump(mode="json") | {
+        "age_seconds": until and (datetime.now(UTC) - until).total_seconds(),
+        "caveat": NET_CAVEAT,
     }
 
 
-def _grain_for(whole: Row) -> Grain:
-    seconds = (whole.end - whole.start).total_seconds() if whole.start and whole.end else 0
-    return "minute" if seconds <= 7 * HOUR else "hour" if seconds <= 8 * DAY else "day"
-
-
-def _within(example: dict[str, Any], whole: Row) -> bool:
-    if not (example["created_at"] and whole.start and whole.end):
-        return False
-    return whole.start <= datetime.fromisoformat(example["created_at"]) < whole.end
+def bucket_view(counts: Counts, asked: Filter, polarity: str | None) -> dict[str, Any]:
+    """What a click on a bucket shows. It rests on the tweets stored in Redis, and not on Kafka."""
+    of_polarity = asked | {"polarity": polarity}
+    return {
+        "report": counts.query(**asked).model_dump(mode="json"),
+        "explanation": counts.explain(stored=True, **of_polarity).model_dump(mode="json"),
+        "tweets": counts.examples(**of_polarity)[:BUCKET_TWEETS_SHOWN],
+    }

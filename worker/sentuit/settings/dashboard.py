@@ -1,11 +1,9 @@
-"""Where the dashboard listens."""
+"""Where the dashboard listens, and how many subjects it gives to Prometheus."""
 
 import os
 from typing import Annotated
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from sentuit.settings.base import CommaList, Environment, Lower
 
@@ -19,3 +17,5 @@ class ServerSettings(Environment):
         validate_default=True,
     )
     dashboard_allowed_hosts: CommaList[Annotated[str, Lower]] = ()
+    dashboard_gauges: int = Field(50, ge=0, le=500)
+    dashboard_metrics_port: int | None = Field(None, ge=1, le=65_535)

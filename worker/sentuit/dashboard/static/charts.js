@@ -1,66 +1,120 @@
-// The two charts. Plotly reads markup in its labels, so no tweet or term is ever given to it.
-import { POLARITIES, interval, signed } from "./format.js";
+// The two charts. Plotly reads markup in its labels, so no tweet, term or model name is given to it.
+// The x axis numbers the buckets: on an axis of local times, the end of summer time would draw two
+// hours on top of each other.
+import { address, amend } from "./address.js";
+import { openBucket } from "./bucket.js";
+import { POLARITIES, byId, chip, clock, count, day, fill, interval, marksOf, plural, signed, span, wallClock } from "./format.js";
 
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-const wallClock = (time) => time.slice(0, 19);
 const CONFIG = { displayModeBar: false, responsive: true };
+const DAY = 1440;
+const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, ...[1, 2, 7, 14, 30, 90, 365].map((days) => days * DAY)];
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+let rows = [];
 
-function layout(buckets, yaxis) {
-  const gaps = [];
-  for (const row of buckets.filter((each) => each.status !== "whole")) {
-    if (gaps.at(-1)?.x1 === wallClock(row.start)) gaps.at(-1).x1 = wallClock(row.end);
-    else gaps.push({ x0: wallClock(row.start), x1: wallClock(row.end) });
-  }
-  return {
-    margin: { l: 44, r: 8, t: 8, b: 36 },
-    font: { family: "system-ui, sans-serif", color: colour("faint") },
-    legend: { orientation: "h", y: 1, yanchor: "bottom", traceorder: "normal" },
-    barmode: "stack",
-    hovermode: "x unified",
-    dragmode: false,
-    xaxis: { type: "date", fixedrange: true, range: [wallClock(buckets[0].start), wallClock(buckets.at(-1).end)] },
-    yaxis: { fixedrange: true, ...yaxis },
-    shapes: gaps.map((gap) => ({
-      ...gap, type: "rect", yref: "paper", y0: 0, y1: 1, layer: "below", line: { width: 0 }, fillcolor: "#eceef1",
-    })),
-  };
+const indicesWhere = (test) => rows.flatMap((row, index) => (test(row, index) ? [index] : []));
+
+// Labels the buckets in which a round time falls, as many as fit.
+function ticks() {
+  const minutes = rows.map((row) => wallClock(row.start) / 60_000);
+  const most = byId("volume").clientWidth / 75;
+  const step = TICK_MINUTES.find((each) => (minutes.at(-1) - minutes[0]) / each <= most) ?? TICK_MINUTES.at(-1);
+  const tickvals = indicesWhere((_, index) =>
+    Math.floor(minutes[index] / step) > Math.floor((minutes[index - 1] ?? minutes[0] - 1) / step));
+  const label = ({ start }) => (step >= DAY || clock(start) === "00:00" ? day(start) : clock(start));
+  return { tickvals, ticktext: tickvals.map((index) => label(rows[index])) };
 }
 
-export function drawCharts(buckets) {
-  if (!buckets.length) return;
-  const x = buckets.map((row) => wallClock(row.start));
-  const width = buckets.map((row) => 0.9 * (Date.parse(row.end) - Date.parse(row.start)));
-  const bars = Object.entries(POLARITIES).map(([label, name]) => ({
-    type: "bar", name, x, width, offset: 0, y: buckets.map((row) => row[label]), marker: { color: colour(label) },
-  }));
-  Plotly.react("volume", bars, layout(buckets, { rangemode: "nonnegative" }), CONFIG);
+function shapes() {
+  const spans = [];
+  for (const index of indicesWhere((row) => row.status !== "whole")) {
+    if (spans.at(-1)?.x1 === index - 0.5) spans.at(-1).x1 += 1;
+    else spans.push({ type: "rect", x0: index - 0.5, x1: index + 0.5, layer: "below", line: { width: 0 }, fillcolor: "#eceef1" });
+  }
+  const modelChanges = indicesWhere((row) => row.model_changed).map((index) => (
+    { type: "line", x0: index - 0.5, x1: index - 0.5, line: { dash: "dot", width: 2, color: colour("ink") } }));
+  return [...spans, ...modelChanges].map((shape) => ({ ...shape, yref: "paper", y0: 0, y1: 1 }));
+}
 
-  const shifted = buckets.filter((row) => row.shift);
+function describe(row) {
+  return [
+    `<b>${span(row)}</b>`,
+    row.total === null ? "" : plural(row.total, "tweet"),
+    row.status === "whole" ? "" : `The counts are ${row.status}`,
+    row.total ? Object.entries(POLARITIES).map(([label, name]) => `${name}: ${count(row[label])}`) : [],
+    row.total ? `Net ${signed(row.net)} (${interval(row)})` : "",
+    marksOf(row).map((mark) => mark.join(" ")),
+  ].flat().filter(Boolean).join("<br>");
+}
+
+function draw(id, traces, heightOf, yaxis) {
+  const chart = byId(id);
+  const isNew = !chart.data;
+  // Invisible points give each whole column one tooltip, and take its clicks.
+  const columns = {
+    name: "Columns", y: rows.map(heightOf), mode: "markers", marker: { opacity: 0 }, hovertext: rows.map(describe), hoverinfo: "text",
+  };
+  Plotly.react(chart, [...traces.map((trace) => ({ ...trace, hoverinfo: "skip" })), columns], {
+    margin: { l: 44, r: 16, t: 10, b: 26 },
+    font: { family: "system-ui, sans-serif", color: colour("faint") },
+    showlegend: false, barmode: "stack", bargap: rows.length > 150 ? 0 : 0.12, dragmode: false,
+    hovermode: "x", hoverdistance: -1,
+    hoverlabel: { bgcolor: "white", bordercolor: colour("line"), align: "left", font: { color: colour("ink") } },
+    xaxis: { fixedrange: true, range: [-0.5, rows.length - 0.5], zeroline: false, showgrid: false, ticks: "outside", tickangle: 0, ...ticks() },
+    yaxis: { fixedrange: true, gridcolor: "#eceef1", zerolinecolor: "#b4bcc6", ...yaxis },
+    shapes: shapes(),
+  }, CONFIG);
+  if (isNew) chart.on("plotly_click", ({ points }) => openBucket(rows[points[0].x]));
+}
+
+function drawVolume() {
+  const hidden = new Set(address().hide?.split(","));
+  const toggle = (label) => () => {
+    if (!hidden.delete(label)) hidden.add(label);
+    amend({ hide: [...hidden].join(",") });
+    drawVolume();
+  };
+  fill("legend", ...Object.entries(POLARITIES).map(([label, name]) => chip(label, name, !hidden.has(label), toggle(label))));
+
+  const labels = Object.keys(POLARITIES).filter((label) => !hidden.has(label));
+  const height = (row) => labels.reduce((sum, label) => sum + row[label], 0);
+  const top = Math.max(4, ...rows.map(height));
+  const bars = labels.map((label) => ({ type: "bar", name: label, y: rows.map((row) => row[label]), marker: { color: colour(label) } }));
+  const x = indicesWhere((row) => row.spike);
+  const spikes = {
+    name: "Spikes", mode: "markers", x, y: x.map((index) => height(rows[index]) + 0.05 * top),
+    marker: { symbol: "diamond", size: 10, color: colour("ink") },
+  };
+  draw("volume", [...bars, spikes], height, { range: [0, 1.1 * top], tickformat: ",d", nticks: 5 });
+}
+
+function drawNet() {
   const net = {
-    x, name: "Net", showlegend: false, mode: "lines+markers",
-    y: buckets.map((row) => row.net),
-    text: buckets.map((row) => `${signed(row.net)} (${interval(row)})`),
-    hovertemplate: "%{text}",
+    name: "Net", mode: "lines+markers", y: rows.map((row) => row.net),
     line: { color: colour("ink"), width: 1.5 },
     marker: { size: 4 },
     error_y: {
-      array: buckets.map((row) => row.net_high - row.net),
-      arrayminus: buckets.map((row) => row.net - row.net_low),
-      color: "#b4bcc6", thickness: 1.5, width: 0,
+      array: rows.map((row) => row.net_high - row.net),
+      arrayminus: rows.map((row) => row.net - row.net_low),
+      color: "#c5ccd4", thickness: 1.5, width: 0,
     },
   };
-  const marks = {
-    name: "Shift", showlegend: false, mode: "markers",
-    x: shifted.map((row) => wallClock(row.start)),
-    y: shifted.map((row) => row.net),
-    text: shifted.map((row) => row.shift),
-    hovertemplate: "%{text}",
+  const x = indicesWhere((row) => row.shift);
+  const shifts = {
+    name: "Shifts", mode: "markers", x, y: x.map((index) => rows[index].net), cliponaxis: false,
     marker: {
-      size: 16,
-      line: { color: colour("ink"), width: 1 },
-      symbol: shifted.map((row) => `triangle-${row.shift}`),
-      color: shifted.map((row) => colour(row.shift === "up" ? "P" : "N")),
+      size: 15, line: { color: colour("ink"), width: 1 },
+      symbol: x.map((index) => `triangle-${rows[index].shift}`),
+      color: x.map((index) => colour(rows[index].shift === "up" ? "P" : "N")),
     },
   };
-  Plotly.react("net", [net, marks], layout(buckets, { range: [-1.08, 1.08], tickformat: "+.1f" }), CONFIG);
+  draw("net", [net, shifts], (row) => row.net ?? 0, { range: [-1.08, 1.08], tickvals: [-1, 0, 1], ticktext: ["−1", "0", "+1"] });
 }
+
+export function drawCharts(buckets = rows) {
+  rows = buckets;
+  if (!rows.length) return;
+  drawVolume();
+  drawNet();
+}
+
+addEventListener("resize", () => drawCharts());

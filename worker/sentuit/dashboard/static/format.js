@@ -1,17 +1,64 @@
-// How numbers and names are written, and the one way in which text enters the page.
+// How numbers, names and times are written, and the one way in which text enters the page.
 
 export const POLARITIES = { N: "Negative", NEU: "Mixed", NONE: "No sentiment", P: "Positive" };
 const regions = new Intl.DisplayNames(["en"], { type: "region" });
 
 export const count = (value) => (value === null ? "–" : value.toLocaleString("en"));
+export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (share) => (Number.isFinite(share) ? `${Math.round(100 * share)}%` : "–");
 export const signed = (net) => (net === null ? "–" : `${net < 0 ? "−" : "+"}${Math.abs(net).toFixed(2)}`);
 export const interval = (row) => (row.net === null ? "" : `${signed(row.net_low)} to ${signed(row.net_high)}`);
-export const country = (code) => (/^[A-Z]{2}$/.test(code) ? regions.of(code) : "Unknown");
+export const country = (code) => (/^[A-Z]{2}$/.test(code) ? regions.of(code) : code === "unknown" ? "Unknown" : code);
+
+// The server writes a bucket's times in the chosen zone, so their digits are the wall clock's.
+export const wallClock = (time) => new Date(`${time.slice(0, 16)}Z`);
+export const clock = (time) => time.slice(11, 16);
+const days = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", day: "numeric", month: "short" });
+export const day = (time) => days.format(wallClock(time));
+const offset = (time) => `UTC${time.slice(19).replace(/Z|:00$/, "")}`;
+
+// A row's range. The offsets tell apart the two hours that look alike when summer time ends.
+export function span({ start, end }) {
+  const date = (time) => `${day(time)} ${time.slice(0, 4)}`;
+  const from = `${date(start)}, ${clock(start)}`;
+  const to = date(start) === date(end) ? clock(end) : `${date(end)}, ${clock(end)}`;
+  return offset(start) === offset(end) ? `${from} to ${to}` : `${from} (${offset(start)}) to ${to} (${offset(end)})`;
+}
+
+// A row's marks, each as a symbol and a sentence.
+export function marksOf(row) {
+  return [
+    row.spike && ["◆", `Spike: ${plural(row.total, "tweet")}, against a usual ${count(Math.round(row.expected))}`],
+    row.shift && [row.shift === "up" ? "▲" : "▼", `Shift ${row.shift}: net ${signed(row.net)}`],
+    row.model_changed && ["┆", "The model changed"],
+    row.repeated && ["❐", `${percent(row.repeated)} is one text repeated`],
+  ].filter(Boolean);
+}
 
 // Strings become text nodes, never markup.
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
+}
+
+export const byId = (id) => document.getElementById(id);
+export const fill = (id, ...children) => byId(id).replaceChildren(...children);
+export const hint = (text) => element("p", { className: "hint" }, text);
+export const listItems = (texts) => texts.map((text) => element("li", {}, text));
+export const markLines = (row) =>
+  marksOf(row).map(([symbol, text]) => element("span", { className: "mark" }, element("b", { ariaHidden: true }, symbol), text));
+
+export function chip(label, text, pressed, onclick) {
+  const swatch = label ? [element("i", { className: label })] : [];
+  return element("button", { className: "chip", ariaPressed: String(pressed), onclick }, ...swatch, text);
+}
+
+export function tweetItem(tweet, timeZone) {
+  const when = new Date(tweet.created_at).toLocaleString("en-GB", { timeZone, dateStyle: "medium", timeStyle: "short" });
+  const link = /^https?:\/\//.test(tweet.url) ? [" · ", element("a", { href: tweet.url, rel: "noreferrer", target: "_blank" }, "open")] : [];
+  return element("li", {},
+    element("span", { className: `tag ${tweet.polarity}` }, POLARITIES[tweet.polarity]),
+    element("bdi", { lang: "es" }, tweet.text),
+    element("small", {}, `${country(tweet.variant)} · ${when}${tweet.retweet ? " · retweet" : ""}`, ...link));
 }

@@ -1,93 +1,99 @@
-// Keeps the filter in the address, asks for the view, and shows the state of the connection.
+// Follows the address, keeps the view fresh, and shows the state of the connection.
+import { amend, ask, complete, filter, queryString } from "./address.js";
+import { openBucket, showBucket } from "./bucket.js";
 import { drawCharts } from "./charts.js";
-import { count, country, element } from "./format.js";
+import { offerChoices, showAddress } from "./controls.js";
+import { byId, count, country, fill, listItems, span } from "./format.js";
 import { drawPanels } from "./panels.js";
 
 const REFRESH_MS = 3000;
-const byId = (id) => document.getElementById(id);
-const form = byId("filter");
-const main = document.querySelector("main");
+const content = byId("view");
 let timer;
 let latest = 0;
-let drawn = "";
+let requested; // the filter that was last asked for
+let buckets; // a promise of its rows
+let drawn;
 
-function offer(select, values, nameOf = (value) => value) {
-  const known = new Set([...select.options].map((option) => option.value));
-  select.append(...values.filter((value) => value && !known.has(value)).map((value) => new Option(nameOf(value), value)));
+function freshness({ report, age_seconds: age }) {
+  if (report.state === "rebuilding") return "Rebuilding…";
+  return age === null ? "Not counting" : `Counted up to ${count(Math.max(0, Math.round(age)))} s ago`;
 }
 
-function readAddress() {
-  const asked = new URLSearchParams(location.search);
-  for (const control of form.elements) {
-    const value = asked.get(control.name) ?? (control.name === "last" ? "1h" : "");
-    if (control.options) offer(control, [value], control.name === "variant" ? country : undefined);
-    control.value = value;
-  }
-  form.elements.last.disabled = asked.has("since");
-  // Local days are built from hours, which are not kept for a year.
-  const zone = asked.get("last") === "365d" ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
-  if (!asked.has("tz")) asked.set("tz", zone);
-  return asked;
+function emptyReason({ report: { state, summary }, all_time: allTime }) {
+  if (state === "rebuilding") return "The counts are being built from the topic, and will appear here as they come.";
+  if (state === "empty" || allTime === 0) return "No tweets have been counted yet. Start sentuit run, and feed the input topic.";
+  return {
+    expired: "The counts of this range have expired.",
+    untracked: "This term was not yet being counted in this range.",
+    partial: "The counts of this range are not whole, so it may have had tweets that are not shown.",
+    whole: "No tweets match this filter. Tweets count under their own time: try a longer range.",
+  }[summary.status];
 }
 
-function show(view, zone) {
-  const age = Math.max(0, Math.round(view.age_seconds));
-  byId("freshness").textContent = view.age_seconds === null ? "Not counting" : `Counted up to ${count(age)} s ago`;
-  byId("problem").hidden = true;
-  main.classList.remove("stale");
+function show(view) {
+  const { report } = view;
+  const { summary } = report;
+  // The server has the proper spelling: PE for pe, and Telefónica for telefonica.
+  amend({ term: summary.term, variant: summary.variant === "all" ? "" : summary.variant });
+  requested = queryString(filter());
+  setStatus(report.state, freshness(view));
+  content.hidden = false;
+  content.className = "";
   // Redrawing what has not changed would drop the reader's selection and hover.
-  const shown = JSON.stringify({ ...view, age_seconds: 0, counted_until: 0 });
-  if (shown === drawn) return;
-  drawn = shown;
-  offer(form.elements.term, view.tracked);
-  offer(form.elements.variant, view.countries.map((row) => row.variant), country);
-  byId("notices").replaceChildren(...view.notices.map((notice) => element("li", {}, notice)));
-  main.hidden = !view.summary.total;
-  byId("empty").hidden = !main.hidden;
-  byId("empty").textContent = emptyReason(view);
-  if (!main.hidden) {
-    drawPanels(view, zone);
-    drawCharts(view.buckets);
-  }
+  const fingerprint = JSON.stringify([requested, view], (name, value) => (["age_seconds", "counted_until"].includes(name) ? 0 : value));
+  if (fingerprint === drawn) return;
+  drawn = fingerprint;
+
+  offerChoices(view);
+  fill("subject", summary.term ?? "All tweets", summary.variant === "all" ? "" : ` · ${country(summary.variant)}`);
+  fill("query", report.query ?? "");
+  fill("range", `${span(summary)} · by ${report.grain} · ${report.timezone}`);
+  fill("notices", ...listItems(report.notices));
+  fill("empty", emptyReason(view));
+  for (const format of ["csv", "json"]) byId(format).href = `api/counts.${format}${queryString({ grain: "auto", ...filter() })}`;
+  byId("explain-range").onclick = () => openBucket(summary);
+  byId("empty").hidden = Boolean(summary.total);
+  byId("explain-range").hidden = document.querySelector("main").hidden = !summary.total;
+  if (summary.total) drawPanels(view);
+  drawCharts(summary.total ? report.buckets : []);
 }
 
-function emptyReason(view) {
-  if (!view.all_time) return "No tweets have been counted yet. Start sentuit run, and feed the input topic.";
-  if (view.summary.status === "expired") return "The counts of this range have expired.";
-  if (view.summary.status === "untracked") return "This term was not yet being counted in this range.";
-  return `No tweets match this filter, out of ${count(view.all_time)} in all. Tweets count under their own time: try a longer range.`;
+function setStatus(state, text, problem = "") {
+  Object.assign(byId("freshness"), { className: state, textContent: text });
+  Object.assign(byId("problem"), { hidden: !problem, textContent: problem });
 }
 
-function showProblem(status, message) {
-  byId("freshness").textContent = status;
-  Object.assign(byId("problem"), { hidden: false, textContent: message });
-  main.classList.add("stale");
+function showProblem(view) {
+  // Old figures may stay, dimmed, only under the filter that they belong to.
+  content.hidden ||= view.refused || content.className === "loading";
+  content.className = "stale";
+  if (view.refused) setStatus("behind", "Not shown", `Cannot show this: ${view.error}.`);
+  else setStatus("behind", "Disconnected", `Disconnected: ${view.error}. What is shown is old. Trying again…`);
 }
 
-async function refresh(asked) {
+async function refresh() {
   clearTimeout(timer);
   const mine = ++latest;
-  let response;
-  let view;
-  try {
-    response = await fetch(`view?${asked}`, { signal: AbortSignal.timeout(15000) });
-    view = await response.json();
-  } catch {
-    view = { error: "the dashboard's server does not answer" };
+  const view = await ask("view", filter());
+  if (mine === latest) {
+    timer = setTimeout(() => { buckets = refresh(); }, REFRESH_MS);
+    if (view.error) showProblem(view);
+    else show(view);
   }
-  if (mine !== latest) return;
-  timer = setTimeout(() => refresh(asked), REFRESH_MS);
-  if (!view.error) show(view, asked.get("tz") || "UTC");
-  else if (response?.status === 400) showProblem("Not shown", view.error);
-  else showProblem("Disconnected", `Disconnected: ${view.error}. What is shown is old. Trying again…`);
+  return view.report?.buckets ?? [];
 }
 
-form.addEventListener("change", ({ target }) => {
-  const asked = new URLSearchParams(location.search);
-  if (target.value) asked.set(target.name, target.value);
-  else asked.delete(target.name);
-  history.pushState(null, "", `?${asked}`);
-  refresh(readAddress());
-});
-addEventListener("popstate", () => refresh(readAddress()));
-refresh(readAddress());
+function followAddress() {
+  complete();
+  showAddress();
+  if (queryString(filter()) !== requested) {
+    requested = queryString(filter());
+    setStatus("", "Loading…");
+    content.className = "loading";
+    buckets = refresh();
+  }
+  showBucket(buckets);
+}
+
+addEventListener("popstate", followAddress);
+followAddress();

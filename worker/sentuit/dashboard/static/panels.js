@@ -1,49 +1,62 @@
 // The figures, tables and tweets around the charts.
-import { POLARITIES, count, country, element, interval, percent, signed } from "./format.js";
+import { go } from "./address.js";
+import { openBucket } from "./bucket.js";
+import { POLARITIES, count, country, element, fill, hint, interval, markLines, marksOf, percent, plural, signed, span, tweetItem } from "./format.js";
 
-const fill = (id, ...children) => document.getElementById(id).replaceChildren(...children);
 const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
+const orHint = (items, text) => (items.length ? items : [element("li", {}, hint(text))]);
 
-export function drawPanels(view, zone) {
-  drawHeadline(view.summary);
-  drawCountries(view.countries);
-  drawTerms(view.terms, view.tracked.length);
-  drawExamples(view.examples, zone);
-  fill("zone", zone);
+export function drawPanels({ report, terms, tracked, examples, caveat }) {
+  drawHeadline(report.summary);
+  const repeatsLine = report.repeats ? `Posts that arrive again are counted once: ${plural(report.repeats, "repeat")} so far, in all tweets.` : "";
+  fill("caveat", [report.caveat, repeatsLine].filter(Boolean).join(" "));
+  drawMarks(report.buckets);
+  drawCountries(report.variants);
+  drawTerms(terms, tracked.length);
+  fill("terms-caveat", terms.length && !report.caveat ? caveat : "");
+  fill("examples", ...orHint(examples.map((tweet) => tweetItem(tweet, report.timezone)), "No tweets are stored for this filter."));
 }
 
 function drawHeadline(row) {
-  const figure = (name, value, note) =>
-    element("div", {}, element("dt", {}, name), element("dd", {}, value, element("small", {}, note)));
+  const figure = (name, value, note, label) => element("div", {},
+    element("dt", {}, ...(label ? [element("i", { className: label })] : []), name),
+    element("dd", {}, value, element("small", {}, note)));
   fill(
     "headline",
     figure("Tweets", count(row.total), row.status === "whole" ? "" : row.status),
     figure("Net sentiment", signed(row.net), interval(row)),
     ...Object.entries(POLARITIES).map(([label, name]) =>
-      figure(name, percent(row[`share_${label}`]), `${count(row[label])} tweets`)),
+      figure(name, percent(row[`share_${label}`]), plural(row[label], "tweet"), label)),
   );
 }
 
-function drawTable(id, subject, rows, nameOf, withDetected) {
+function drawMarks(buckets) {
+  const items = buckets.filter((row) => marksOf(row).length).reverse().map((row) =>
+    element("li", {}, element("button", { onclick: () => openBucket(row) }, element("small", {}, span(row)), ...markLines(row))));
+  fill("marks", ...orHint(items, "No spike, shift or change of model in this range."));
+}
+
+// A row's name is a button that sets the filter's `field` to it.
+function drawTable(id, heading, rows, field, nameOf) {
   const line = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, ...[cell].flat())));
   const lines = rows.toSorted((one, other) => other.total - one.total).map((row) => line("td", [
-    [nameOf(row), element("small", {}, row.status === "whole" ? "" : ` ${row.status}`)],
+    [
+      element("button", { className: "link", onclick: () => go({ [field]: row[field] }) }, nameOf(row[field])),
+      element("small", {}, row.status === "whole" ? "" : ` ${row.status}`),
+    ],
     count(row.total),
-    ...(withDetected ? [percent(row.detected / row.total)] : []),
+    ...(field === "variant" ? [percent(row.variant === "unknown" ? NaN : row.detected / row.total)] : []),
     shareBar(row),
     [signed(row.net), " ", element("small", {}, interval(row))],
   ]));
-  const header = line("th", [subject, "Tweets", ...(withDetected ? ["Detected"] : []), "Polarity", "Net"]);
+  const header = line("th", [heading, "Tweets", ...(field === "variant" ? ["Detected"] : []), "Polarity", "Net"]);
   fill(id, ...(rows.length ? [header, ...lines] : []));
 }
 
 function shareBar(row) {
   const title = Object.entries(POLARITIES).map(([label, name]) => `${name} ${percent(row[`share_${label}`])}`).join(", ");
-  const parts = Object.keys(POLARITIES).filter((label) => row[label]).map((label) => {
-    const part = element("span", { className: label });
-    part.style.flexGrow = row[label];
-    return part;
-  });
+  const parts = Object.keys(POLARITIES).filter((label) => row[label]).map((label) =>
+    element("span", { className: label, style: `flex-grow: ${row[label]}` }));
   return element("div", { className: "bar", title, role: "img", ariaLabel: title }, ...parts);
 }
 
@@ -52,26 +65,13 @@ function drawCountries(rows) {
   const unknown = sum(rows.filter((row) => row.variant === "unknown"), "total");
   const detected = sum(rows, "detected");
   fill("provenance", total
-    ? `${percent(1 - detected / total)} given or geotagged, ${percent((detected - unknown) / total)} detected from the text, ${percent(unknown / total)} unknown.`
+    ? `${percent(1 - detected / total)} given, geotagged or from a profile, ${percent((detected - unknown) / total)} detected from the text, ${percent(unknown / total)} unknown.`
     : "");
-  const named = rows.map((row) => (row.variant === "unknown" ? { ...row, detected: NaN } : row));
-  drawTable("countries", "Country", named, (row) => country(row.variant), true);
+  drawTable("countries", "Country", rows, "variant", country);
 }
 
 function drawTerms(rows, tracked) {
-  const some = tracked > rows.length ? `The ${rows.length} busiest of ${count(tracked)} terms.` : "";
-  fill("terms-hint", tracked ? some : "No terms are tracked. Add some with: sentuit track add");
-  drawTable("terms", "Term", rows, (row) => row.term, false);
-}
-
-function drawExamples(examples, timeZone) {
-  const items = examples.map((tweet) => {
-    const when = new Date(tweet.created_at).toLocaleString("en-GB", { timeZone, dateStyle: "medium", timeStyle: "short" });
-    const link = /^https?:\/\//.test(tweet.url) ? [" · ", element("a", { href: tweet.url, rel: "noreferrer", target: "_blank" }, "open")] : [];
-    return element("li", {},
-      element("span", { className: `tag ${tweet.polarity}` }, POLARITIES[tweet.polarity]),
-      element("bdi", { lang: "es" }, tweet.text),
-      element("small", {}, `${country(tweet.variant)} · ${when}${tweet.retweet ? " · retweet" : ""}`, ...link));
-  });
-  fill("examples", ...(items.length ? items : [element("li", { className: "hint" }, "No recent tweets are kept for this filter.")]));
+  const some = tracked > rows.length ? `The busiest in this range, of ${count(tracked)}.` : "";
+  fill("terms-hint", tracked ? some : "None are tracked. Add some with: sentuit track add");
+  drawTable("terms", "Name", rows, "term", String);
 }
