@@ -6,7 +6,6 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from sentuit.counts.binding import refuse_other_origin
-from sentuit.counts.change import Change
 from sentuit.counts.store import Store
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.kafka import ownership
@@ -97,6 +96,12 @@ def _topic(cluster: Cluster, name: str, needed: set[str], brokers: int) -> Findi
     if copies < min(3, brokers):
         yield Finding("WARN", subject, "losing a broker may lose data: raise its replication to 3")
     if name == cluster.settings.output_topic:
+        (source,) = cluster.find(cluster.settings.input_topic)
+        if source and source.partitions > topic.partitions:
+            advice = (
+                f"fewer counters than labellers can work: give it {source.partitions} partitions"
+            )
+            yield Finding("WARN", subject, advice)
         config = cluster.config(name)
         if "compact" in config["cleanup.policy"]:
             yield Finding("FAIL", subject, "compaction deletes results: set cleanup.policy=delete")
@@ -132,10 +137,13 @@ def _pipeline(cluster: Cluster) -> Findings:
 
 def _redis(store: Store) -> Findings:
     state = store.state()
-    store.apply(Change({"epoch": "never"}))  # runs the script, which declines
+    store.check_writing()
     yield Finding("ok", "Redis", f"answers at {store.address}, and runs scripts")
     for loss in state.losses:
         yield Finding("WARN", "counts", loss.detail)
+    if (seconds := state.shortened_window) is not None:
+        advice = f"are recognized for only {seconds:,} s: raise SENTUIT_MAX_REMEMBERED_POSTS"
+        yield Finding("WARN", "repeats", advice)
     info = store.info()
     for node in [info] if "redis_version" in info else info.values():
         if node.get("maxmemory") and node["maxmemory_policy"] != "noeviction":
