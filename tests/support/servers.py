@@ -153,3 +153,27 @@ class Broker:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+def start_brokers(folder, count, cleanup):
+    """A cluster that notices a lost node within seconds. Gives its brokers and its address."""
+    ports = {node: free_port() for node in range(1, count + 1)}
+    shared = {
+        "controller.quorum.voters": ",".join(f"{n}@127.0.0.1:{p + 1}" for n, p in ports.items()),
+        "offsets.topic.replication.factor": count,
+        "offsets.topic.num.partitions": count,
+        "transaction.state.log.replication.factor": count,
+        "transaction.state.log.num.partitions": count,
+        "transaction.state.log.min.isr": max(1, count - 1),
+        "broker.heartbeat.interval.ms": 500,
+        "broker.session.timeout.ms": 3000,
+    }
+    brokers = []
+    for node, port in ports.items():
+        listeners = f"PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{port + 1}"
+        own = {"node.id": node, "listeners": listeners}
+        brokers.append(Broker(folder / f"broker{node}", shared | own, heap_mb=768))
+        cleanup.callback(brokers[-1].kill)
+    for broker in brokers:
+        broker.wait()
+    return brokers, ",".join(f"127.0.0.1:{port}" for port in ports.values())
