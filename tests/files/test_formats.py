@@ -5,6 +5,7 @@ import io
 import json
 import lzma
 import pickle
+import random
 
 import pytest
 from hypothesis import given
@@ -150,6 +151,7 @@ def test_an_unusual_text_column(read, texts):
         (b"PK\x03\x04 cut", "not a zip file"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         (b"%PDF-1.7\nhola que tal", "binary"),
+        (b"a\n" + random.Random(0).randbytes(1000), "binary"),
         (pickle.dumps(POSTS), "binary"),
         (bz2.compress(b"hola"), "compressed"),
         ("<!DOCTYPE html>\n<p>hola</p>", "web page"),

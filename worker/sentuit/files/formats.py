@@ -34,13 +34,15 @@ _COMMENT = re.compile(r"```|//|# ")
 _EVENT_FIELD = re.compile(r"event: ?[\w.]+\s*$|data: ?\{|:thump\s*$")
 # Empty rows, Excel's hint, and a title with the empty cells that a spreadsheet adds to it.
 _PADDING = re.compile(r'[\s,;]*$|"?sep=.|[^,;\t]*[,;\t]{2,}\s*$')
+_CONTROL_BYTE = re.compile(rb"[\x01-\x08\x0e-\x1a]")
+_CONTROL_BYTES_IN_TEXT = 20
+_IS_BINARY = "is binary, not text. For UTF-16 without a byte order mark, give --encoding utf-16-le"
 _REFUSED = {
     rb"\s*<(?:\?xml|tweets)": "is XML, which only `evaluate` and `train` read: save it as CSV",
     rb"(?i)\s*<(?:!doctype|html|table)": "is a web page: save its tweets as CSV",
     rb"\{\\rtf": "is rich text: save it as plain text",
     rb"\x28\xb5\x2f\xfd|BZh\d1AY|7z\xbc\xaf|Rar!\x1a": "is compressed: unpack it, or use gzip",
-    rb"%PDF-|.{1,3}PNG\r|.*?\x00|(?:.*?[\x01-\x08\x0e-\x1a]){2}": "is binary, not text. If it is "
-    "UTF-16 without a byte order mark, give --encoding utf-16-le",
+    rb"%PDF-|.{1,3}PNG\r|(?:.*?[\0-\x08\x0e-\x1a]){2}": _IS_BINARY,
 }
 
 
@@ -93,7 +95,7 @@ class _FileReader:
         first = match[0] if (match := _FIRST_LINE.match(start)) else b""
         layout = self._settings.format
         if layout != "lines":
-            self._refuse_others(first)
+            self._refuse_others(first, start[:_START_BYTES])
         if script := _X_ARCHIVE_SCRIPT.match(first):
             layout, start = "json", start[script.end() :]
         elif layout == "auto" and _TABLE_NAME.search(name) and not _JSON_OBJECT.match(first):
@@ -111,10 +113,13 @@ class _FileReader:
             return _each_line(lines)
         return self._table(lines) if layout == "table" else self._text_or_table(lines)
 
-    def _refuse_others(self, first_line: bytes) -> None:
+    def _refuse_others(self, first_line: bytes, start: bytes) -> None:
         for pattern, problem in _REFUSED.items():
             if re.match(pattern, first_line):
                 raise SentuitError(f"{self._name} {problem}")
+        # Binary data may happen to start with a short line. In a file, more than that is at hand.
+        if not self._is_live and len(_CONTROL_BYTE.findall(start)) > _CONTROL_BYTES_IN_TEXT:
+            raise SentuitError(f"{self._name} {_IS_BINARY}")
 
     def _json_document(self, chunks: Iterator[bytes]) -> Iterator[Line]:
         try:
