@@ -45,6 +45,14 @@ def test_compose_publishes_on_loopback_only():
     } == {"127.0.0.1"}
 
 
+def test_keda_and_the_workers_name_the_same_broker_in_full():
+    base = ROOT / "deploy/kubernetes/base"
+    scaled = next(yaml.safe_load_all((base / "scaling.yaml").read_text()))
+    broker = scaled["spec"]["triggers"][0]["metadata"]["bootstrapServers"]
+    assert ".svc.cluster.local:" in broker
+    assert f"SENTUIT_KAFKA_BOOTSTRAP={broker}\n" in (base / "kustomization.yaml").read_text()
+
+
 def test_deployment_files_name_only_real_settings():
     files = [*(ROOT / "deploy").rglob("*.yaml"), ROOT / "deploy/images/Dockerfile"]
     named = {
