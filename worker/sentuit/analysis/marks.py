@@ -26,8 +26,10 @@ _BASELINE_BUCKETS, _BASELINE_TWEETS = 12, 50
 
 _SPIKE_LEAST_TWEETS, _SPIKE_LEAST_RATIO, _FIRST_DAY_LEAST_RATIO = 10, 2, 4
 _RECENT_BUCKETS: dict[Grain, int] = {"minute": 30, "hour": 5, "day": 7}
-# Until a series shows its own burstiness, its rate is taken to vary by about 25%.
-_PRIOR_DISPERSION, _PRIOR_BUCKETS, _DISPERSION_BUCKETS = 0.06, 5, 120
+
+# How much the rate (as a fraction) and the net vary beyond chance: at first, and at least.
+_RATE_SPREAD, _NET_SPREAD = (0.2, 0.1), (0.05, 0.02)
+_FIRST_GUESS_BUCKETS, _REMEMBERED_BUCKETS = 10, 120
 
 
 class Bucket(NamedTuple):
@@ -77,39 +79,34 @@ def _model_changes(series: Sequence[Bucket]) -> Iterator[bool]:
 def _shifts(series: Sequence[Bucket], threshold: float) -> Iterator[Shift | None]:
     """A bucket is compared only with those of its own model, and since the last shift."""
     earlier: dict[str, list[Sample]] = {}
+    burstiness = _Burstiness(*_NET_SPREAD)
     for _, sample, models in series:
         if not sample.total or len(models) > 1:
             yield None
             continue
         comparable = earlier.setdefault("".join(models), [])
-        shift = _shift(sample, comparable, threshold)
-        if shift:
-            comparable.clear()
+        shift: Shift | None = None
+        if sample.total >= _SHIFT_LEAST_TWEETS and (baseline := _baseline(comparable)):
+            both = _pooled([sample, baseline])
+            chance = both.smoothed()[1] * (both.total + 2) * (1 / sample.total + 1 / baseline.total)
+            limit = threshold * math.sqrt(chance + burstiness.variance(threshold))
+            if abs(change := sample.net - baseline.net) >= limit:
+                shift = "up" if change > 0 else "down"
+                comparable.clear()
+            burstiness.add(min(abs(change), limit) ** 2, chance)
         comparable.append(sample)
         yield shift
 
 
-def _shift(sample: Sample, earlier: list[Sample], threshold: float) -> Shift | None:
-    if sample.total < _SHIFT_LEAST_TWEETS:
-        return None
+def _baseline(earlier: list[Sample]) -> Sample | None:
+    """The last dozen buckets with tweets, and more of them if they are small."""
     buckets, tweets = [], 0
     for each in reversed(earlier):
         buckets.append(each)
         tweets += each.total
         if len(buckets) >= _BASELINE_BUCKETS and tweets >= _BASELINE_TWEETS:
             break
-    if tweets < _SHIFT_LEAST_TWEETS:
-        return None
-    baseline = _pooled(buckets)
-    both = _pooled([sample, baseline])
-    tweet_variance = both.smoothed()[1] * (both.total + 2)
-    # Tweets come in threads and waves, so nets may scatter more than independent tweets would.
-    scatter = sum(each.total * (each.net - baseline.net) ** 2 for each in buckets)
-    overdispersion = scatter / max(1, len(buckets) - 1) / (baseline.smoothed()[1] * (tweets + 2))
-    variance = max(1, overdispersion) * tweet_variance * (1 / sample.total + 1 / tweets)
-    if abs(sample.net - baseline.net) < threshold * math.sqrt(variance):
-        return None
-    return "up" if sample.net > baseline.net else "down"
+    return _pooled(buckets) if tweets >= _SHIFT_LEAST_TWEETS else None
 
 
 def _pooled(samples: Iterable[Sample]) -> Sample:
@@ -119,29 +116,40 @@ def _pooled(samples: Iterable[Sample]) -> Sample:
 def _spikes(series: Sequence[Bucket], grain: Grain, threshold: float) -> Iterator[float | None]:
     """For each spike, the number of tweets that would have been usual; None for other buckets.
 
-    A count is taken to be negative binomial, with variance `mean + dispersion * mean**2`.
+    A count is taken to be negative binomial, with variance `mean + burstiness * mean**2`.
     """
-    size, rhythm = SECONDS[grain], _DailyRhythm(series)
-    recent: deque[float] = deque(maxlen=_RECENT_BUCKETS[grain])  # tweets a second
-    dispersion = _Dispersion()
+    size, burstiness = SECONDS[grain], _Burstiness(*_RATE_SPREAD)
+    rhythm = _daily_rhythm(series) if grain != "day" else {}
+    # A rate is in tweets a bucket, plus one so that it is never zero. The `habit` is the rate at
+    # this time on earlier days, and `growth` is how far recent rates were above their habits.
+    recent: deque[float] = deque(maxlen=_RECENT_BUCKETS[grain])
+    growth: deque[float] = deque(maxlen=_RECENT_BUCKETS[grain])
     for period, (_, _, count), _ in series:
-        rate = count / period.seconds
-        # Skip a bucket that is cut short by the range, or is an hour in a series of minutes.
-        if len(recent) < 2 or not size / 2 <= period.seconds <= size * 2:
+        length = period.seconds / size
+        if length < 1 / 2:  # cut short by the range
             yield None
-            if period.seconds >= size / 2:
-                recent.append(rate)
             continue
-        usual_rate, least_ratio = median_high(recent), _SPIKE_LEAST_RATIO
-        if grain != "day" and (same_hour := rhythm.rate_before(period.start)) is not None:
-            usual_rate = max(usual_rate, same_hour)
-        elif grain == "hour":  # with no earlier day, an ordinary morning must not be a spike
-            usual_rate, least_ratio = max(usual_rate, recent[-1]), _FIRST_DAY_LEAST_RATIO
-        usual = usual_rate * period.seconds
-        limit = max(_upper_limit(usual + 0.5, dispersion.value, threshold), least_ratio * usual)
-        yield round(usual, 1) if count >= max(limit, _SPIKE_LEAST_TWEETS) else None
-        dispersion.add(min(count, limit), usual + 0.5)  # capped, or one spike would hide the next
+        rate, habit = count / length + 1, rhythm.get(period.start // HOUR)
+        habit = None if habit is None else habit * size + 1
+        if len(recent) < 2 or length > 2:  # too early, or an hour in a series of minutes
+            yield None
+        else:
+            usual_rate, least_ratio = median_high(recent), _SPIKE_LEAST_RATIO
+            if habit:
+                level = median_high(growth) if growth else usual_rate / habit
+                usual_rate = habit * max(1, level)
+            elif grain == "hour":  # with no earlier day, an ordinary morning must not be a spike
+                usual_rate, least_ratio = max(usual_rate, recent[-1]), _FIRST_DAY_LEAST_RATIO
+            usual = (usual_rate - 1) * length
+            limit = _upper_limit(usual + 0.5, burstiness.variance(threshold), threshold)
+            limit = max(limit, least_ratio * usual)
+            yield round(usual, 1) if count >= max(limit, _SPIKE_LEAST_TWEETS) else None
+            if count > usual:  # the usual is a high estimate, so falls say nothing
+                rise = math.log((min(count, limit) + 0.5) / (usual + 0.5))
+                burstiness.add(rise**2, chance=1 / (usual + 1.5))
         recent.append(rate)
+        if habit:
+            growth.append(rate / habit)
 
 
 def _upper_limit(mean: float, dispersion: float, deviations: float) -> float:
@@ -150,42 +158,45 @@ def _upper_limit(mean: float, dispersion: float, deviations: float) -> float:
     return math.sinh(scaled) ** 2 / dispersion
 
 
-class _DailyRhythm:
-    def __init__(self, series: Sequence[Bucket]) -> None:
-        tweets: Counter[int] = Counter()
-        seconds: Counter[int] = Counter()
-        for period, sample, _ in series:
-            tweets[period.start // HOUR] += sample.total
-            seconds[period.start // HOUR] += period.seconds
-        self._rates = {hour: tweets[hour] / seconds[hour] for hour in seconds}
+def _daily_rhythm(series: Sequence[Bucket]) -> dict[int, float]:
+    """For each hour that has earlier days, the tweets a second at that time on a typical one.
 
-    def rate_before(self, moment: int) -> float | None:
-        """Tweets a second at this time on a typical earlier day, if there is one.
+    The hours on either side count too: habits are not punctual, and summer time moves them.
+    """
+    tweets: Counter[int] = Counter()
+    seconds: Counter[int] = Counter()
+    for period, sample, _ in series:
+        tweets[period.start // HOUR] += sample.total
+        seconds[period.start // HOUR] += period.seconds
+    rates = {hour: tweets[hour] / seconds[hour] for hour in seconds}
+    typical = {}
+    for hour in {*rates, *(each + 1 for each in rates)}:
+        same_time = range(hour - 24 * _LOOK_BACK_DAYS["hour"], hour, 24)
+        if earlier := [rates[each] for each in same_time if each in rates]:
+            typical[hour] = median_high(earlier)
+    return {
+        hour: max(typical.get(hour + step, 0) for step in (-1, 0, 1))
+        for hour in rates.keys() & typical.keys()
+    }
 
-        The hours on either side count too: habits are not punctual, and summer time moves them.
-        """
-        typical = []
-        for hour in range(moment // HOUR - 1, moment // HOUR + 2):
-            earlier = (hour - 24 * days for days in range(1, _LOOK_BACK_DAYS["hour"] + 1))
-            if rates := [self._rates[each] for each in earlier if each in self._rates]:
-                typical.append(median_high(rates))
-        return max(typical, default=None)
 
+class _Burstiness:
+    """Learns how much more a series varies than independent tweets would make it."""
 
-class _Dispersion:
-    """How bursty a series is: how far its counts rise above the usual, beyond Poisson noise."""
+    def __init__(self, first_guess: float, least: float) -> None:
+        self._least, self._guess = least**2, first_guess**2
+        self._buckets = float(_FIRST_GUESS_BUCKETS)
+        self._excess = self._guess * self._buckets
 
-    def __init__(self) -> None:
-        self._excess, self._weight = _PRIOR_DISPERSION * _PRIOR_BUCKETS, float(_PRIOR_BUCKETS)
+    def variance(self, threshold: float) -> float:
+        """Raised while it rests on few buckets, as Student's t raises a normal `threshold`."""
+        caution = 1 + (threshold**2 + 1) / (4 * self._buckets)
+        return max(self._least, self._excess / self._buckets) * caution**2
 
-    @property
-    def value(self) -> float:
-        return max(0.01, self._excess / self._weight)
-
-    def add(self, count: float, usual: float) -> None:
-        # Only rises count, and twice, to stand for the falls: the usual is a high estimate.
-        rise = 2 * max(0, math.log((count + 0.5) / usual)) ** 2
-        weight = usual / (usual + 10)  # small counts say little about it
-        fade = 1 - 1 / _DISPERSION_BUCKETS
-        self._excess = fade * self._excess + weight * (rise - 1 / (usual + 1))
-        self._weight = fade * self._weight + weight
+    def add(self, squared_change: float, chance: float) -> None:
+        """`chance` is the variance expected of independent tweets. Cap the change at the limit for
+        a mark, or one event would hide the next."""
+        weight = self._guess / (self._guess + chance)  # a small bucket says little
+        fade = 1 - 1 / _REMEMBERED_BUCKETS
+        self._excess = fade * self._excess + weight * (squared_change - chance)
+        self._buckets = max(_FIRST_GUESS_BUCKETS, fade * self._buckets + weight)

@@ -15,7 +15,7 @@ from sentuit.analysis.source import Reading, Snapshot, Source
 from sentuit.counts.state import Term
 from sentuit.errors import SentuitError
 
-_MOST_REPEAT_CHECKS = 30
+_MOST_REPEAT_CHECKS, _OVERVIEW_EXAMPLES = 30, 12
 
 
 class Reporter:
@@ -81,7 +81,7 @@ class Reporter:
             tracked=[term.text for term in snapshot.terms()],
             variants_seen=snapshot.read(None, period).variants(),
             all_time=self._row(None, None, snapshot.read(None, None), ALL_VARIANTS).total,
-            examples=snapshot.newest(selection),
+            examples=snapshot.newest(selection, _OVERVIEW_EXAMPLES),
         )
 
     def _is_silent(self, period: Period) -> bool:

@@ -77,8 +77,8 @@ class Snapshot(Protocol):
     def samples(self, selection: Selection, periods: Sequence[Period]) -> list[Weighted]:
         """A quick sample of each period's selected tweets, empty where no text is at hand."""
 
-    def newest(self, selection: Selection) -> list[Tweet]:
-        """A few of the newest selected tweets."""
+    def newest(self, selection: Selection, most: int) -> list[Tweet]:
+        """The newest selected tweets whose text is at hand."""
 
 
 class Source(Protocol):
@@ -90,7 +90,7 @@ class Source(Protocol):
         """Takes the periods to read for each term."""
 
     def busiest(self, period: Period | None, most: int) -> list[str]:
-        """The terms with the most tweets in the period, of any variant."""
+        """The terms with the most tweets of any variant in the period, then some with none."""
 
 
 def without_text(result: Tweet) -> Tweet:

@@ -14,6 +14,8 @@ from sentuit.analysis.source import Progress, Source, Tweet
 from sentuit.counts.state import Term
 from sentuit.settings import Settings
 
+_MOST_EXAMPLES = 200
+
 
 class Listing(Iterator[Tweet]):
     """The tweets behind a figure, one at a time."""
@@ -112,14 +114,10 @@ class Counts:
     ) -> list[Tweet]:
         """Some of the newest tweets whose text is in Redis."""
         filters: Any = {"term": term, "variant": variant, "retweets": retweets, **more}
-        return self._source.snapshot({}).newest(self._selection(filters))
+        return self._source.snapshot({}).newest(self._selection(filters), _MOST_EXAMPLES)
 
     def terms(self) -> list[Term]:
         return self._source.snapshot({}).terms()
-
-    def busiest_terms(self, most: int) -> list[str]:
-        """The terms with the most tweets of all time."""
-        return [row.term for row in self.overview(most).terms if row.term]
 
     def _selection(self, filters: Filter) -> Selection:
         """The filter's range as a whole, without its buckets."""

@@ -113,7 +113,7 @@ class FileSource:
                 reservoirs[period].add(tweet)
         return [reservoirs[period].sample for period in periods]
 
-    def newest(self, selection: Selection) -> list[Tweet]:
+    def newest(self, selection: Selection, most: int) -> list[Tweet]:
         return []
 
     def _results(self, progress: Progress | None = None) -> Iterator[Tweet]:

@@ -14,7 +14,7 @@ from sentuit.analysis.source import Liveness, Progress, Reading, Status, Tweet, 
 from sentuit.counts import examples
 from sentuit.counts.keys import DAY, FIRST_DAY, HOUR, PARTIAL, Bucket
 from sentuit.counts.snapshot import Snapshot, busiest_terms
-from sentuit.counts.state import Term
+from sentuit.counts.state import Field, Term
 from sentuit.counts.store import Store
 from sentuit.counts.terms import term_key
 from sentuit.settings import Settings
@@ -32,13 +32,23 @@ class RedisSource:
 
     def __init__(self, settings: Settings) -> None:
         self._store = Store(settings)
+        self._tracked: tuple[object, list[str]] = None, []  # the terms' version, and their keys
 
     def snapshot(self, periods: Mapping[str | None, Sequence[Period]]) -> "RedisSnapshot":
         return RedisSnapshot(self._store, periods)
 
     def busiest(self, period: Period | None, most: int) -> list[str]:
         keys = busiest_terms(self._store, cover(period or _all_time()), most)
+        if len(keys) < most:  # quiet terms are in no ranking
+            keys = list(dict.fromkeys([*keys, *self._tracked_keys()[:most]]))[:most]
         return list(map(unquote, keys))
+
+    def _tracked_keys(self) -> list[str]:
+        """Reads the whole state only when the terms have changed."""
+        (version,) = self._store.read([("HMGET", self._store.keys.state, Field.TERMS_VERSION)])
+        if version != self._tracked[0]:
+            self._tracked = version, sorted(self._store.state().live_terms)
+        return self._tracked[1]
 
 
 class RedisSnapshot:
@@ -112,10 +122,15 @@ class RedisSnapshot:
         samples = (examples.sample(self._store, *scope, *period) for period in periods)
         return [[each for each in sample if anytime.admits(each[0], None)] for sample in samples]
 
-    def newest(self, selection: Selection) -> list[Tweet]:
+    def newest(self, selection: Selection, most: int) -> list[Tweet]:
         anytime, period = replace(selection, period=None), selection.period or _all_time()
-        stored = examples.newest(self._store, *self._scope(selection), *period, most=200)
-        return [tweet for tweet in stored if anytime.admits(tweet, None)]
+        stored = examples.newest(self._store, *self._scope(selection), *period, most=most)
+        tweets = [tweet for tweet in stored if anytime.admits(tweet, None)]
+        if len(tweets) < most:  # the sample has more, also of a rare polarity or variant
+            (sample,) = self.samples(selection, [period])
+            tweets += [tweet for tweet, _ in sample]
+        distinct = {(tweet["id"], tweet["text"]): tweet for tweet in tweets}.values()
+        return sorted(distinct, key=lambda tweet: tweet["created_at"], reverse=True)[:most]
 
     def _scope(self, selection: Selection) -> tuple[str | None, Term | None]:
         name = selection.term
