@@ -6,9 +6,10 @@ import pytest
 from kafka import TopicPartition
 
 from tests.support.commands import error_line
+from tests.support.counting import result, stored_text
 from tests.support.pipeline import recount
 from tests.support.proxy import ReplyDropper
-from tests.support.servers import free_port, until
+from tests.support.servers import Redis, free_port, until
 
 
 @pytest.fixture
@@ -100,3 +101,89 @@ def test_drain_without_any_redis_labels_and_then_says_what_to_do(pipeline):
     finished = pipeline.run("run", "--drain", redis_url=f"redis://127.0.0.1:{free_port()}")
     assert "SENTUIT_REDIS_URL" in error_line(finished)
     assert len(pipeline.results()) == 10
+
+
+def x_post(id, text, first_id=None):
+    history = [first_id, id] if first_id else [id]
+    post = {"id": id, "text": text, "created_at": "2026-03-01T09:05:12.000Z"}
+    return {"data": post | {"edit_history_tweet_ids": history}}
+
+
+def x_delete(id):
+    return {"delete": {"status": {"id": int(id), "id_str": id, "user_id_str": "7"}}}
+
+
+def send(pipeline, *messages, topic=None):
+    """Each goes to the next partition, under a key of its own."""
+    with pipeline.producer() as producer:
+        for number, message in enumerate(messages):
+            value, key = json.dumps(message).encode(), str(number).encode()
+            producer.send(topic or pipeline.input, value, key, partition=number % 6).get(60)
+
+
+def repeats(pipeline):
+    return int(pipeline.redis.hget(f"{pipeline.prefix}state", "repeats") or 0)
+
+
+def texts(pipeline):
+    return stored_text(pipeline.redis, pipeline.prefix)
+
+
+def test_repeats_and_deletes_hold_through_a_failover_a_wipe_and_a_backfill(
+    pipeline, own_redis, tmp_path, request
+):
+    own_redis.client.config_set("repl-diskless-sync-delay", 0)
+    replica = Redis(tmp_path / "replica", "--replicaof", "127.0.0.1", own_redis.port)
+    request.addfinalizer(replica.kill)
+    pipeline.use(own_redis)
+    worker = pipeline.start()
+    secret, plain = "este es mi secreto sobre el metro", "hoy el metro ha llegado a su hora"
+    send(pipeline, x_post("1", plain), x_post("2", secret), x_post("1", plain))
+    until(lambda: (pipeline.total(), repeats(pipeline)) == (2, 1))
+    until(lambda: replica.client.hget(f"{pipeline.prefix}state", "repeats") == "1")
+
+    replica.client.replicaof("NO", "ONE")  # it misses all that follows
+    send(pipeline, x_delete("2"), x_delete("4"))
+    until(lambda: "secreto" not in texts(pipeline), what="the delete")
+    send(pipeline, x_post("3", f"{plain} hoy", "1"), x_post("4", secret), x_post("2", secret))
+    until(lambda: (pipeline.total(), repeats(pipeline)) == (3, 3))
+    assert "secreto" not in texts(pipeline)
+    assert "sentuit_repeats_total 3.0" in worker.get("/metrics")[1]
+    expected = pipeline.stored_counts()
+
+    def recovers():
+        until(lambda: (pipeline.total(), repeats(pipeline)) == (3, 3))
+        assert pipeline.stored_counts() == expected
+        assert "llegado" in texts(pipeline)
+        assert "secreto" not in texts(pipeline)
+
+    # The replica takes over: the worker's server becomes read-only, and then takes on its data.
+    assert "secreto" in stored_text(replica.client, pipeline.prefix)
+    replica.client.config_set("repl-diskless-sync-delay", 0)
+    own_redis.client.replicaof("127.0.0.1", replica.port)
+    worker.logs("takes no writes")
+    until(lambda: own_redis.client.info("replication")["master_link_status"] == "up")
+    assert pipeline.total() == 2
+    own_redis.client.replicaof("NO", "ONE")
+    recovers()
+
+    own_redis.client.flushall()
+    recovers()
+
+    assert pipeline.run("track", "add", "--backfill", "metro").returncode == 0
+    total = f"{pipeline.prefix}total"
+    assert pipeline.stored_counts()[total.replace("total", "term:metro:total")] == expected[total]
+    assert "secreto" not in texts(pipeline)
+    assert len(pipeline.results()) == 6
+
+
+def test_records_that_only_look_like_results_stop_nothing(pipeline):
+    nested = json.loads("[" * 300 + "]" * 300)
+    foreign = [result(id=nested), result(at="2026-03-01T09:05:12"), result(url=nested)]
+    pipeline.cluster.ensure(pipeline.output, pipeline.deleted)
+    send(pipeline, *foreign, topic=pipeline.output)
+    send(pipeline, {"id": nested}, topic=pipeline.deleted)
+    pipeline.send(10)
+    assert "are not results" in pipeline.drain(track="metro").stderr
+    assert pipeline.total() == 10
+    assert pipeline.redis.hget(f"{pipeline.prefix}state", "unreadable") == "3"

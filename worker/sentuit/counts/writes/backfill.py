@@ -44,7 +44,7 @@ class Pass:
 
     def count(self, partition: int, offsets: range, records: Sequence[Record]) -> bool:
         """Takes a partition's next records. False if another process has changed the state."""
-        now, name = int(self._store.clock()), Field.BACKFILL.of(ALL_TERMS, partition)
+        now, name = self._store.clock(), Field.BACKFILL.of(ALL_TERMS, partition)
         gap = offsets.start > max(self._cursors[partition], self.ranges[partition].start)
         matched = filter(None, map(self._match, deliveries_in(records, now)))
         for part, is_last in in_parts(matched):
@@ -53,7 +53,7 @@ class Pass:
             change = Change(expect, {name: end})
             if gap:  # retention has removed the offsets before these
                 oldest_kept = written_at(records[0], now) if records else now
-                change.set[Field.BACKFILL.of(ALL_TERMS, "gone", partition)] = oldest_kept
+                change.set[Field.BACKFILL.of(ALL_TERMS, "gone", partition)] = int(oldest_kept)
             add_counts(change, part, self._store, self._state)
             if not self._store.apply(change):
                 return False

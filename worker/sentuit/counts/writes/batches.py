@@ -51,11 +51,8 @@ class BatchCounter:
         self._matcher = matcher_of(state.live_terms)
 
     def count(self, batch: Results) -> Summary:
-        now = int(self._store.clock())
-        deliveries = deliveries_in(batch.records, now)
-        # Of a post's deliveries in one batch, the first that is not an edit is counted.
-        ranked = sorted(deliveries, key=lambda d: (bool(d.result.get("edit_of")), d.written_at))
-        winners = {delivery.post: delivery for delivery in reversed(ranked)}
+        deliveries = deliveries_in(batch.records, self._store.clock())
+        winners = {each.post: each for each in reversed(sorted(deliveries, key=_precedence))}
         if not self._follow_edits(deliveries):
             return Summary()
 
@@ -82,7 +79,7 @@ class BatchCounter:
         is_last: bool,
         summary: Summary,
     ) -> bool:
-        store, now = self._store, int(self._store.clock())
+        store, now = self._store, self._store.clock()
         covered = [
             r for r in batch.records if starts[r.partition] <= r.offset < ends.get(r.partition, 0)
         ]
@@ -102,7 +99,7 @@ class BatchCounter:
             self._mark_repeats(change, repeats)
             tally = add_counts(change, new, store, self._state)
             change.set |= {Field.CURSOR.of(number): end for number, end in ends.items()}
-            change.set |= {Field.FRESH.of(number): moment for number, moment in fresh.items()}
+            change.set |= {Field.FRESH.of(number): int(moment) for number, moment in fresh.items()}
             change.set |= {Field.LOST.of(number): loss for number, loss in batch.losses.items()}
             others = {
                 Field.UNDATED: tally.undated,
@@ -120,12 +117,12 @@ class BatchCounter:
             if seen <= seen_before:
                 return False
 
-    def _remember(self, change: Change, time: int) -> None:
+    def _remember(self, change: Change, time: float) -> None:
         settings = self._store.settings
         limits = settings.repeat_window_hours * HOUR, settings.max_remembered_posts
         for some in slices(change.unseen, 500):
             keys: dict[str, KeyType] = {self._store.keys.seen: "hash"}
-            change.run("seen", keys, some, time, *limits, calls=3 * len(some))
+            change.run("seen", keys, some, int(time), *limits, calls=3 * len(some))
 
     def _mark_repeats(self, change: Change, repeats: Sequence[Delivery]) -> None:
         bits = defaultdict(list)
@@ -150,3 +147,12 @@ class BatchCounter:
             return False
         deleted = store.held(store.keys.deleted, list(first_ids))
         return not deleted or remove_texts(store, Change(change.expect), deleted, store.clock())
+
+
+def _precedence(delivery: Delivery) -> float:
+    """Of a post's deliveries in one batch, the earliest is counted.
+
+    Results that were labelled together are in no particular order, so an edit must be clearly
+    earlier than its original.
+    """
+    return delivery.written_at + (0.5 if delivery.result.get("edit_of") else 0)

@@ -33,7 +33,7 @@ def apply_deletes(
     for part in parts:
         end = offsets.stop if part is parts[-1] else part[-1].offset + 1
         ids = {digest for record in part if (digest := read_delete(record.value))}
-        time = written_at(part[-1], int(store.clock())) if part else 0
+        time = written_at(part[-1], store.clock()) if part else 0
         moving = Change(state.guard() | {name: str(cursor)}, {name: end})
         if not remove_texts(store, moving, ids, time):
             return False

@@ -35,13 +35,13 @@ class Delivery(NamedTuple):
 
     partition: int
     offset: int
-    written_at: int
+    written_at: float
     result: Labelled
     post: str
     """Its identity."""
 
 
-def deliveries_in(records: Iterable[Record], now: int) -> list[Delivery]:
+def deliveries_in(records: Iterable[Record], now: float) -> list[Delivery]:
     """Leaves out the records that are not results."""
     return [
         Delivery(record.partition, record.offset, written_at(record, now), result, identity(result))
@@ -50,9 +50,9 @@ def deliveries_in(records: Iterable[Record], now: int) -> list[Delivery]:
     ]
 
 
-def written_at(record: Record, now: int) -> int:
+def written_at(record: Record, now: float) -> float:
     """In epoch seconds. A record may have no timestamp, or one from a clock that is ahead."""
-    seconds = record.timestamp // 1000
+    seconds = record.timestamp / 1000
     return seconds if 0 < seconds < now else now
 
 

@@ -47,10 +47,10 @@ class Sampler:
         result: Labelled,
         terms: Iterable[str | None],
         minute: int,
-        written_at: int,
+        written_at: float,
     ) -> None:
         # A result that is older than a forgotten delete may be the post that was deleted.
-        if not self._minute_size or written_at <= self._state.deletes_forgotten:
+        if not self._minute_size or int(written_at) <= self._state.deletes_forgotten:
             return
         hour = self._hours[minute - minute % HOUR]
         if hour.results.setdefault(digest, result) is not result:
