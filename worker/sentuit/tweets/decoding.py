@@ -23,20 +23,22 @@ _SYNTAX = bytes([*range(10), *range(14, 32)]) + b"{[<=\"'"
 _BYTE_KINDS = bytes.maketrans(b"!123456789" + _SYNTAX, b" " + b"0" * 9 + b"!" * len(_SYNTAX))
 
 _LIKE_JSON = re.compile(
-    r'\s*(?:(?:\[\s*)?\{\s*(?:"|\}\s*\]?\s*$)|\[\s*\]\s*$|\[\s*".*"\s*\]\s*$)', re.DOTALL
+    r'\s*+(?:(?:\[\s*+)?\{\s*+(?:"|\}\s*+\]?\s*+$)|\[\s*+\]\s*+$|\[\s*+".*"\s*+\]\s*+$)', re.DOTALL
 )
-_LIKE_PYTHON = re.compile(r"\s*(?:\[\s*)?\{\s*u?'[^'\n]{1,100}'\s*:")
-_LIKE_QUOTED_OBJECT = r"""\s*(?:b?["']\\*){1,5}\[?\{(?:\\+[nr]|\s)*\\*["'][^"']{1,100}["']\s*:"""
+_LIKE_PYTHON = re.compile(r"\s*+(?:\[\s*+)?\{\s*+u?'[^'\n]{1,100}'\s*+:")
+_LIKE_QUOTED_OBJECT = (
+    r"""\s*+(?:b?["']\\*+){1,5}\[?\{(?:\\++[nr]|\s)*+\\*+["'][^"']{1,100}["']\s*+:"""
+)
 _LIKE_SERIALISED = re.compile(
     f"{_LIKE_JSON.pattern}|{_LIKE_PYTHON.pattern}|{_LIKE_QUOTED_OBJECT}", re.DOTALL
 )
 _SERVER_SENT_EVENT = re.compile(
-    r"(?::thump\s*)*(?:event: ?([a-z_.]+)\s*)?(?:data: ?(\{.*|\d+|undefined))?", re.DOTALL
+    r"(?::thump\s*+)*+(?:event: ?([a-z_.]+)\s*+)?(?:data: ?(\{.*|\d+|undefined))?", re.DOTALL
 )
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _PRINTED_OBJECT = re.compile(
     r"\[object Object\]|<[\w.]+ object at 0x|<\?xml|<(?i:!doctype|html)\b"
-    r"|[\w.]*[({]\s*\w+=.*, ?\w+=|\{\s*\w+: ['\"\d].*,\s*\w+: |OrderedDict\("
+    r"|[\w.]*[({]\s*+\w+=.*, ?\w+=|\{\s*+\w+: ['\"\d].*,\s*+\w+: |OrderedDict\("
     r"|[\[(](?:[bu]?'[^']*'|\d+), [bu]?'"
 )
 _JSON_MEMBER = re.compile(
