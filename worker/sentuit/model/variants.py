@@ -1,7 +1,10 @@
-"""The variant detector: each word and pair of words adds its evidence for each country."""
+"""The variant detector: each word and pair of words adds its evidence for each country.
+
+docs/detectors.md gives the method.
+"""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -17,20 +20,24 @@ class Evidence:
     """What the detector knows. Row 0 of both tables is zero: it stands for anything unlisted."""
 
     countries: NDArray[np.str_]
+    """The tables' columns. One may be `unknown`: the evidence that a tweet shows no dialect."""
     words: NDArray[np.uint8]  # UTF-8, one a line; the first line is row 1
     word_scores: NDArray[np.float16]
     pairs: NDArray[np.int64]  # sorted; see `pair_keys`
     pair_scores: NDArray[np.float16]
     prior: NDArray[np.float32]
     threshold: NDArray[np.float32]
+    """The probability that names a country, when the user has listed the possible countries."""
+    open_threshold: NDArray[np.float32]
+    """The same when a tweet may come from anywhere, also from a country that has no column."""
 
     @classmethod
     def read(cls, path: Path) -> "Evidence":
         with np.load(path, allow_pickle=False) as arrays:
-            return cls(**arrays)
+            return cls(**{"open_threshold": arrays["threshold"], **arrays})
 
     def write(self, path: Path) -> None:
-        np.savez(path, **asdict(self))
+        np.savez(path, **vars(self))
 
 
 class Features:
@@ -52,13 +59,15 @@ class Features:
         pair_scores: NDArray[np.float32],
     ) -> NDArray[np.float32]:
         words = self.word_rows(tweets)
-        keys = pair_keys(words)
+        # A binary search is much quicker for keys that are sorted and distinct.
+        keys, positions = np.unique(pair_keys(words), return_inverse=True)
         pairs = np.searchsorted(self._pairs, keys, side="right") - 1
         pairs[self._pairs[pairs] != keys] = 0
+        scores = word_scores.take(words, axis=0)
+        scores += pair_scores.take(pairs[positions], axis=0)
         sizes = np.fromiter(map(len, tweets), np.int64) + 1
-        scores = word_scores.take(words, axis=0) + pair_scores.take(pairs, axis=0)
         totals = np.add.reduceat(scores, np.cumsum(sizes) - sizes)
-        # Words are not independent witnesses: summed as they are, long tweets seem too certain.
+        # A tweet's words are correlated, so a plain sum would make long tweets too certain.
         return np.asarray(totals / (sizes[:, None] + 8) ** 0.5, np.float32)
 
 
@@ -72,24 +81,29 @@ class VariantDetector:
     def __init__(
         self, evidence: Evidence, allowed: Sequence[str] = (), threshold: float | None = None
     ) -> None:
-        known: list[str] = evidence.countries.tolist()
-        if strangers := sorted(set(allowed) - set(known)):
+        classes: list[str] = evidence.countries.tolist()
+        known = [name for name in classes if name != UNKNOWN_VARIANT]
+        if unsupported := sorted(set(allowed) - set(known)):
             raise SentuitError(
-                f"SENTUIT_VARIANTS names {', '.join(strangers)}, but the bundle detects only "
+                f"SENTUIT_VARIANTS names {', '.join(unsupported)}, but the bundle detects only "
                 + ", ".join(known)
             )
         self.countries = [country for country in known if not allowed or country in allowed]
-        self.threshold = float(evidence.threshold) if threshold is None else threshold
-        columns = [known.index(country) for country in self.countries]
+        default = evidence.threshold if allowed else evidence.open_threshold
+        self.threshold = round(float(default), 4) if threshold is None else threshold
+        columns = [
+            classes.index(name) for name in [*self.countries, UNKNOWN_VARIANT] if name in classes
+        ]
         self._features = Features(evidence.words.tobytes().decode().split(), evidence.pairs)
         self._word_scores = evidence.word_scores[:, columns].astype(np.float32, order="C")
         self._pair_scores = evidence.pair_scores[:, columns].astype(np.float32, order="C")
         self._prior = evidence.prior[columns]
 
     def probabilities(self, tweets: Sequence[Sequence[str]]) -> NDArray[np.float32]:
+        """(tweets, countries). What a row lacks of 1 is the probability of `unknown`."""
         logits = self._features.sums(tweets, self._word_scores, self._pair_scores) + self._prior
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        return np.asarray(odds[:, : len(self.countries)] / odds.sum(axis=1, keepdims=True))
 
     def detect(self, tweets: Sequence[Sequence[str]]) -> list[tuple[str, float]]:
         """For each tweet's tokens: a country or `unknown`, and the likeliest's probability."""

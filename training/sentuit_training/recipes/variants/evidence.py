@@ -6,7 +6,7 @@ its own tweets from the five countries that both cover, and what is peculiar to 
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
 
@@ -15,31 +15,38 @@ from numpy.typing import NDArray
 
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.variants import Features, pair_keys
+from sentuit.polarity import UNKNOWN_VARIANT
+from sentuit.text import LINK
 from sentuit.tweets.countries import SPANISH_SPEAKING
 from sentuit_training.data.corpora import Tweet
-from sentuit_training.data.embeddings import Vectors
 from sentuit_training.data.identities import NATIONALITIES
 
-Scores = NDArray[np.float32]
+Columns = NDArray[np.float32]
 Tokens = list[str]
+Author = tuple[str, list[Tokens]]
+"""An author's country and tweets."""
 
 _TWEETS_PER_AUTHOR = 95
-_WORDS_WELL_COUNTED = 30_000
+_DISTINCTIVE = 0.7  # a log ratio: twice the usual rate
+_NOT_PROSE = re.compile(rf"(?:{LINK}|[@#]\w+|\bRT\b)[:,]?")
+# A capital tells of a name only in the middle of a sentence; a small letter tells anywhere.
+_TELLING_CASE = re.compile(r"(?<=[\w,] )[A-ZÁÉÍÓÚÑ]\w+|\b[a-záéíóúñ]\w*")
+_FLAG = re.compile(r"[\U0001F1E6-\U0001F1FF]")
 
 
 @dataclass(frozen=True)
 class Ratios:
-    """A column for each source, country and degree of caution. Row 0 is zero."""
+    """A column for each source, country and degree of smoothing. Row 0 is zero."""
 
     words: list[str]
     pairs: NDArray[np.int64]
-    word_columns: Scores
-    pair_columns: Scores
+    word_columns: Columns
+    pair_columns: Columns
     countries: list[str]
     """The country that each column speaks of."""
 
 
-def authors_of(tweets: Sequence[Tweet]) -> list[tuple[str, list[Tokens]]]:
+def authors_of(tweets: Sequence[Tweet]) -> list[Author]:
     """The corpus lists each author's tweets together, without names: runs of them stand in."""
     authors = []
     for country, run in groupby(tweets, lambda tweet: tweet.country):
@@ -49,35 +56,53 @@ def authors_of(tweets: Sequence[Tweet]) -> list[tuple[str, list[Tokens]]]:
     return authors
 
 
+def common_words(texts: Iterable[str], capitalized_share: float) -> set[str]:
+    """The words that are not names: people write them in lower case, if not always."""
+    spellings: Counter[str] = Counter()
+    for text in texts:
+        if not text.isupper():
+            spellings.update(_TELLING_CASE.findall(_NOT_PROSE.sub(".", text)))
+    uses: Counter[str] = Counter()
+    capitalized: Counter[str] = Counter()
+    for spelling, count in spellings.items():
+        word = tokenize(spelling)[0]
+        uses[word] += count
+        capitalized[word] += count * spelling[0].isupper()
+    # Writing about Mexicans, or about Costa Rica, is not writing like one.
+    places = chain(*SPANISH_SPEAKING.values(), *NATIONALITIES)
+    banned = {word for name in places for word in tokenize(name) if len(word) > 2}
+    return {word for word in uses if capitalized[word] <= capitalized_share * uses[word]} - banned
+
+
 def choose_words(
-    authors: list[tuple[str, list[Tokens]]], tables: dict[str, dict[str, int]], most: int
+    authors: list[Author],
+    tables: dict[str, dict[str, int]],
+    common: set[str],
+    most: int,
 ) -> list[str]:
-    """The words that are commonest in any one country, but for those that name a country."""
-    # Writing about Mexico is not writing like a Mexican.
-    names = [*chain(*SPANISH_SPEAKING.values(), *NATIONALITIES), "españa"]
-    banned = {tokens[0] for tokens in map(tokenize, names) if len(tokens) == 1}
+    """The common words and symbols that are most frequent in any one source."""
     used = Counter(word for _, tweets in authors for tokens in tweets for word in tokens)
+    symbols = {token for token in used if not (token.isalnum() or _FLAG.match(token))}
     share: dict[str, float] = {}
     for counts in (used, *tables.values()):
         total = sum(counts.values())
-        for word, count in counts.items():
-            if count >= 5 and (counts is used or word.isalpha()):
-                share[word] = max(share.get(word, 0), count / total)
-    ranked = sorted(share.keys() - banned, key=lambda word: (-share[word], word))
-    return [word for word in ranked[: 2 * most] if word in used or tokenize(word) == [word]][:most]
+        for word in counts.keys() & (common | symbols):
+            if counts[word] >= 5:
+                share[word] = max(share.get(word, 0), counts[word] / total)
+    return sorted(share, key=lambda word: (-share[word], word))[:most]
 
 
 def count_ratios(
-    authors: list[tuple[str, list[Tokens]]],
+    authors: list[Author],
     tables: dict[str, dict[str, int]],
     words: list[str],
-    vectors: Vectors,
+    topical_sources: list[list[Tokens]],
 ) -> Ratios:
     features = Features(words, np.zeros(1, np.int64))
     rows = [features.word_rows(tweets) for _, tweets in authors]
     keys = [np.unique(pair_keys(author)) for author in rows]
-    found, users = np.unique(np.concatenate(keys), return_counts=True)
-    pairs = np.union1d(found[users >= 6], [0])
+    all_pairs, users = np.unique(np.concatenate(keys), return_counts=True)
+    pairs = np.union1d(all_pairs[users >= 6], [0])
 
     # An author counts once for a word, so that nobody's pet subject passes for their country's.
     countries = sorted({country for country, _ in authors})
@@ -97,31 +122,48 @@ def count_ratios(
     shared = sorted(by_table.keys() & by_word.keys())
     from_tables = [_log_ratios(by_table, shared, prior) for prior in (8, 200)]
     from_authors = [_log_ratios(by_word, shared, prior) for prior in (2, 20)]
-    smoothed = _by_meaning(np.hstack([from_tables[0], from_authors[0]]), words, vectors)
-    word_columns = np.hstack([*from_tables, *from_authors, smoothed])
+    # One distinctive word says more than many that are a little more frequent than usual.
+    distinctive = [np.maximum(each[0] - _DISTINCTIVE, 0) for each in (from_tables, from_authors)]
+    by_country = np.hstack([*from_tables, *from_authors, *distinctive])
+    speaks_of = [*by_table, *by_table, *countries, *countries, *by_table, *countries]
+    pair_columns = _log_ratios(by_pair, shared, 3)
+
+    # A topical word says nothing for any country, alone or in a pair: only for `unknown`.
+    topical = _topical_words(features, len(words) + 1, authors, topical_sources)
+    topical &= np.array([word.isalpha() for word in ["", *words]])
+    by_country[topical] = 0
+    pair_columns[topical[pairs >> 32] | topical[pairs & 0xFFFFFFFF]] = 0
+    listed = np.arange(len(words) + 1) > 0
+    word_columns = np.column_stack([by_country, listed, topical])
     return Ratios(
         words,
         pairs,
         np.pad(word_columns, ((0, 0), (0, len(countries)))),
-        np.pad(_log_ratios(by_pair, shared, 3), ((0, 0), (word_columns.shape[1], 0))),
-        [*by_table, *by_table, *countries, *countries, *by_table, *countries, *countries],
+        np.pad(pair_columns, ((0, 0), (word_columns.shape[1], 0))),
+        [*speaks_of, UNKNOWN_VARIANT, UNKNOWN_VARIANT, *countries],
     )
 
 
-def _by_meaning(ratios: Scores, words: list[str], vectors: Vectors) -> Scores:
-    """The ratios as a word's vector predicts them: a rare word borrows from those like it."""
-    rows = {word: row for row, word in enumerate(vectors.words, 1)}
-    table = np.pad(vectors.unit().values, ((1, 0), (0, 0)))[
-        [rows.get(word, 0) for word in ["", *words]]
+def _topical_words(
+    features: Features, rows: int, authors: list[Author], sources: list[list[Tokens]]
+) -> NDArray[np.bool_]:
+    """For each row: whether two countries' news or politics use it at twice the usual rate."""
+
+    def counts(tweets: Iterable[Tokens]) -> NDArray[np.int64]:
+        uses = np.bincount(features.word_rows(list(tweets)), minlength=rows)
+        uses[0] = 0
+        return uses
+
+    by_country = [
+        counts(chain.from_iterable(tweets for own, tweets in authors if own == country))
+        for country in {country for country, _ in authors}
     ]
-    common = table[:_WORDS_WELL_COUNTED]
-    ridge = common.T @ common + np.eye(table.shape[1])
-    return np.asarray(
-        table @ np.linalg.solve(ridge, common.T @ ratios[:_WORDS_WELL_COUNTED]), np.float32
-    )
+    usual = np.median([uses / uses.sum() for uses in by_country], axis=0)
+    frequent = [uses + 3 > 2 * (usual * uses.sum() + 3) for uses in map(counts, sources)]
+    return np.asarray(sum(frequent, np.zeros(rows)) >= 2)
 
 
-def _log_ratios(counts: dict[str, NDArray[np.float64]], shared: list[str], prior: int) -> Scores:
+def _log_ratios(counts: dict[str, NDArray[np.float64]], shared: list[str], prior: int) -> Columns:
     """Seen against expected. The prior count pulls rare words towards saying nothing."""
     totals = {country: row[1:].sum() for country, row in counts.items()}
     usual = np.mean([counts[country] / totals[country] for country in shared], axis=0)
