@@ -99,7 +99,7 @@ def test_a_full_hour_takes_no_more_examples_for_terms(single_redis):
     add_terms(counting.store, words)
     for minute, word in enumerate(words):
         counting.add(result(at=NINE + 60 * minute, text=word))
-    assert [word for word in words if texts(counting, word)] == words[:4]
+    assert [word for word in words if texts(counting, word)] == words[:3]
     assert texts(counting, most=1) == words[-1:]
 
 

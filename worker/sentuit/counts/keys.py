@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from time import gmtime, strftime
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import quote
 
 Grain = Literal["minute", "hour", "day"]
@@ -24,17 +24,6 @@ class Keys:
     def __init__(self, namespace: str, term: str | None = None) -> None:
         self.namespace = namespace
         self.prefix = f"{{{namespace}}}:" + (f"term:{term}:" if term else "")
-
-    # TEMPORARY
-    @property
-    def total(self) -> str:
-        return self.counts(None)
-
-    def bucket(self, grain: Grain, start: int) -> str:
-        return self.counts((grain, start))
-
-    examples: Any = ""
-    # END TEMPORARY
 
     def counts(self, bucket: Bucket | None) -> str:
         """The hash of a bucket's counts. None is the total."""

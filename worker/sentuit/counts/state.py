@@ -110,16 +110,6 @@ class State:
         self.deletes_forgotten = self._number(Field.DELETES_FORGOTTEN)
         self.topic_was_replaced = Field.LOST.of("topic") in fields
 
-    # TEMPORARY
-    @property
-    def fields(self) -> dict[str, str]:
-        return self._fields
-
-    def __getitem__(self, name: str) -> str:
-        return self._fields.get(name, "0")
-
-    # END TEMPORARY
-
     def guard(self, *names: str) -> dict[str, str]:
         """The fields that a change expects to be unchanged. The script reads an absent one as 0."""
         always = (Field.EPOCH, Field.STATUS, Field.TOPIC_ID)

@@ -102,12 +102,6 @@ class Store:
                     return False
         return True
 
-    # TEMPORARY
-    def newest(self, key: str, since: int) -> list[bytes]:
-        return []
-
-    # END TEMPORARY
-
     def check_writing(self) -> None:
         """Raises unless this user may run the script that writes. Changes nothing."""
         self.apply(Change({Field.EPOCH: "never"}))

@@ -125,7 +125,8 @@ class CountLoop(Loop):
         now = int(self.store.clock())
         losses = {number: _loss(batch, output, number, now) for number in batch.jumps}
         caught_up = [number for number, behind in batch.behind.items() if not behind]
-        summary = counter.count(Results(batch.records, batch.starts, batch.ends, caught_up, losses))
+        results = Results(batch.records, batch.starts, batch.ends, caught_up, losses)
+        summary = counter.count(results, self.going_on)
         metrics.COUNTED.inc(summary.counted)
         metrics.REPEATS.inc(summary.repeats)
         if summary.unreadable:
@@ -158,13 +159,13 @@ class CountLoop(Loop):
 
 
 def _longest_kept(cluster: Cluster, topic: Topic) -> int:
-    """For how many seconds a record may stay in the topic, as far as that matters to the counts."""
+    """For how many seconds a record may stay in the topic, and its counts in Redis too."""
     longest = cluster.settings.day_retention_days * DAY
     with suppress(Unavailable):  # a worker that only counts may not be allowed to ask
         config = cluster.config(topic.name)
         if (retention := int(config["retention.ms"])) >= 0:
             # Kafka deletes a whole segment, once its newest record is too old.
-            return (retention + int(config["segment.ms"])) // 1000 + DAY
+            return min(longest, (retention + int(config["segment.ms"])) // 1000) + DAY
     return longest
 
 

@@ -38,10 +38,3 @@ def backfill_terms(
                 break
             trim_examples(store)
             show(done := done + end - start, size)
-
-
-# TEMPORARY
-class Backfill:
-    def __init__(self, cluster: Cluster, store: Store, term: str) -> None:
-        self.size = lambda: 1
-        self.run = lambda _: backfill_terms(cluster, store, [term], lambda *_: None)

@@ -3,14 +3,16 @@
 -- The set is a hash of shards. The first 4 bytes of a digest choose its shard. A shard is a string
 -- of 10-byte entries, oldest first: the digest's other 6 bytes, and the time when it was added.
 local state = KEYS[1]
-local ENTRY_BYTES, ENTRIES_IN_A_SHARD = 10, 256
+local ENTRY_BYTES, ENTRIES_IN_A_SHARD = 10, 128
 
 local shard_counts = {}
+
+local function shards_field(set) return FIELD.SHARDS .. set:match(':[^:]+$') end
 
 -- The number of shards is fixed when the set is made, and is nil before that.
 local function shards_of(set)
   if shard_counts[set] == nil then
-    shard_counts[set] = redis.call('HGET', state, FIELD.SHARDS .. ':' .. set)
+    shard_counts[set] = redis.call('HGET', state, shards_field(set))
   end
   return tonumber(shard_counts[set])
 end
@@ -32,7 +34,7 @@ end
 local function remember(set, digests, time, oldest, capacity)
   if not shards_of(set) then
     shard_counts[set] = math.ceil(capacity / ENTRIES_IN_A_SHARD)
-    redis.call('HSET', state, FIELD.SHARDS .. ':' .. set, shard_counts[set])
+    redis.call('HSET', state, shards_field(set), shard_counts[set])
   end
   local shards = shards_of(set)
   local room = ENTRY_BYTES * (math.ceil(capacity / shards) - 1)

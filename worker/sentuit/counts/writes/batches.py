@@ -1,7 +1,7 @@
 """Counts batches of the output topic: each post once, in the same change as the cursors."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sentuit.counts.keys import HOUR, OFFSETS_IN_A_BLOCK
@@ -50,21 +50,27 @@ class BatchCounter:
         self._store, self._state, self._retention = store, state, topic_retention_seconds
         self._matcher = matcher_of(state.live_terms)
 
-    def count(self, batch: Results) -> Summary:
+    def count(self, batch: Results, going_on: Callable[[], bool] = lambda: True) -> Summary:
+        """A heavy batch is counted in parts. `going_on` is asked after each but the last."""
         deliveries = deliveries_in(batch.records, self._store.clock())
-        winners = {each.post: each for each in reversed(sorted(deliveries, key=_precedence))}
+        winners: dict[str, Delivery] = {}
+        for delivery in sorted(deliveries, key=_precedence):
+            winners.setdefault(delivery.post, delivery)
         if not self._follow_edits(deliveries):
             return Summary()
 
         matches = self._matcher.matches
-        matched: list[Matched] = [
+        # A delivery that has lost to another of this batch counts for no term at all.
+        matched: Iterable[Matched] = (
             (each, [None, *matches(each.result)] if winners[each.post] is each else [])
             for each in deliveries
-        ]
+        )
         summary, cursors = Summary(), dict(batch.starts)
         for part, is_last in in_parts(matched):
             ends = batch.ends if is_last else {d.partition: d.offset + 1 for d, _ in part}
             if not self._count_part(batch, part, cursors, ends, is_last, summary):
+                return summary
+            if not (is_last or going_on()):
                 return summary
             cursors.update(ends)
         summary.finished = True

@@ -58,13 +58,6 @@ class Change:
     """Do not wait for the journal, as this change deletes it."""
     steps: list[Step] = field(default_factory=lambda: [Step()])
 
-    # TEMPORARY
-    @property
-    def scopes(self) -> Sequence[str]:
-        return self.unseen
-
-    # END TEMPORARY
-
     def run(self, operation: str, keys: Mapping[str, KeyType], *arguments: Any, calls: int) -> None:
         """Adds one of the functions of scripts/operations.lua, which makes about `calls` calls."""
         if self.steps[-1].calls and self.steps[-1].calls + calls > CALLS_IN_A_STEP:
