@@ -13,7 +13,7 @@ USUAL = """
     labelling.release labelling.cores labelling.start labelling.stages
     streaming.worker streaming.latency streaming.distance
     models.accurate interfaces.interfaces heavy.heavy streaming.counter
-    subjects.subjects dashboard.dashboard
+    counting.counting subjects.subjects dashboard.dashboard
 """.split()
 ON_REQUEST = "labelling.label_scale streaming.worker_scale models.encoder models.gpu".split()
 MODULE_OF = {name: module for module, name in (each.split(".") for each in USUAL + ON_REQUEST)}
