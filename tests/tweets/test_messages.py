@@ -42,6 +42,9 @@ def test_variant_spellings(spelled):
         ({"text": "a", "created_at": "01/03/2026"}, "bad_field"),
         ({"text": "a", "created_at": 1e300}, "bad_field"),
         pytest.param({"text": "a" * (limits.MAX_TEXT_LENGTH + 1)}, "too_long", id="long"),
+        pytest.param(b"{}" + b" " * 10**6 + b"a", "too_long", id="spaces"),
+        pytest.param(b'{"a":[' + b"{}," * 600_000 + b"1]}", "too_large", id="objects"),
+        pytest.param({str(key): 1 for key in range(5001)}, "too_large", id="fields"),
         pytest.param(b"a" * (limits.MAX_RECORD_BYTES + 1), "too_large", id="large"),
         pytest.param({"data": [{}] * (limits.MAX_PAGE_POSTS + 1)}, "too_large", id="page"),
         pytest.param(b'{"text":"a","b":' + b"[" * 100 + b"]" * 100 + b"}", "too_deep", id="deep"),
@@ -97,6 +100,7 @@ def test_a_serialised_or_wrapped_tweet_is_opened(message):
 
 def test_a_json_string_is_decoded():
     assert read(json.dumps(TEXT).encode()).text == TEXT
+    assert read(b'"RT @ana: hola"').retweet
 
 
 @pytest.mark.parametrize(

@@ -62,4 +62,4 @@ def result_schema() -> dict[str, Any]:
 
 
 def position_id(source: Source) -> str:
-    return "{topic}-{partition}-{offset}-{index}".format_map(source)
+    return f"{source['topic']}-{source['partition']}-{source['offset']}-{source['index']}"

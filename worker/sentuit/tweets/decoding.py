@@ -18,14 +18,16 @@ _MAX_ENCODINGS = 5
 _TOO_DEEP = f"the JSON nests more than {MAX_NESTING} levels"
 _AS_SQUARE_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-# Every digit becomes 0; every bracket, quotation mark, tab or control character becomes `!`.
+# Every digit becomes 0; opening brackets, quotation marks, `=` and control characters become `!`.
 _SYNTAX = bytes([*range(10), *range(14, 32)]) + b"{[<=\"'"
 _BYTE_KINDS = bytes.maketrans(b"!123456789" + _SYNTAX, b" " + b"0" * 9 + b"!" * len(_SYNTAX))
 
+# The start of an object or of a list of objects, or a whole list of strings.
 _LIKE_JSON = re.compile(
     r'\s*+(?:(?:\[\s*+)?\{\s*+(?:"|\}\s*+\]?\s*+$)|\[\s*+\]\s*+$|\[\s*+".*"\s*+\]\s*+$)', re.DOTALL
 )
 _LIKE_PYTHON = re.compile(r"\s*+(?:\[\s*+)?\{\s*+u?'[^'\n]{1,100}'\s*+:")
+# An object's first key inside one or more strings: "{\"id\": … or b'{"id": …
 _LIKE_QUOTED_OBJECT = (
     r"""\s*+(?:b?["']\\*+){1,5}\[?\{(?:\\++[nr]|\s)*+\\*+["'][^"']{1,100}["']\s*+:"""
 )
@@ -36,6 +38,7 @@ _SERVER_SENT_EVENT = re.compile(
     r"(?::thump\s*+)*+(?:event: ?([a-z_.]+)\s*+)?(?:data: ?(\{.*|\d+|undefined))?", re.DOTALL
 )
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+# Markup, or an object as a language prints it: Status(id=1, text=…), { id: 1, … }, ['1', 'a'].
 _PRINTED_OBJECT = re.compile(
     r"\[object Object\]|<[\w.]+ object at 0x|<\?xml|<(?i:!doctype|html)\b"
     r"|[\w.]*[({]\s*+\w+=.*, ?\w+=|\{\s*+\w+: ['\"\d].*,\s*+\w+: |OrderedDict\("
@@ -44,6 +47,7 @@ _PRINTED_OBJECT = re.compile(
 _JSON_MEMBER = re.compile(
     r"""^"\w+": ?(?:["\[{\d]|null|true|false)|["'](?:full_)?text["']: ?["']"""
 )
+# A cell that holds only a long id or a time shows that a line is a table's row.
 _ID_OR_TIME = (
     r'"?(?:x?\d{15,19}|(?:\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})[ T]\d\d?:\d\d[\d:.+Z-]{0,20}'
     r'|\w{3} \w{3} \d\d [\d:]{8} \+0000 \d{4})"?'

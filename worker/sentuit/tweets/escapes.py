@@ -8,6 +8,7 @@ from sentuit.tweets.post import MAX_TEXT_LENGTH, Unreadable
 # What UTF-8's first bytes look like in Windows-1252, Latin-1, Mac Roman and the DOS code pages.
 _MOJIBAKE_SIGNS = "ÂÃâð√¬\u201a\uf8ff├┬ƒ\x80-\x9f"
 _MOJIBAKE = re.compile(f"[{_MOJIBAKE_SIGNS}]")
+# A text with none of these characters is clean, and costs only this one search.
 _SUSPECT = re.compile(f"[\\\\<{_MOJIBAKE_SIGNS}\ud800-\udfff]")
 _STRING_LITERAL = re.compile(r"""([bu]?)(["'])((?:(?!\2)[^\\]|\\.)*+)\2""", re.DOTALL)
 _ESCAPE = re.compile(
@@ -22,6 +23,7 @@ _ESCAPED_EMOJI = re.compile(r"\\(?:U0001[fF]|u[dD]83[c-eC-E]\\u|xf0\\x9f)")
 # `sí\no` and `el \n de Python` are what their authors typed.
 _ESCAPED_LINE_BREAK = re.compile(r"\\n(?:\\n|[^\sa-záéíóú.,\"')])|[^\w\s\\\"'(]\\n|\\r\\n")
 _WINDOWS_PATH = re.compile(r"(?<![\w@])[A-Z]:\\(?!n[^a-z])|\\\\\w")
+# R writes a character as <U+0001F621>, or its bytes as <f0><9f><98><a1>.
 _R_ESCAPE = re.compile(
     r"(?P<bytes><[c-f][0-9a-f]>(?:<[89a-f][0-9a-f]>|<U\+00[89AB][0-9A-F]>)+|<(?:e[19d]|f[13a]|bf|a1)>)"
     r"|<U(?P<code>\+(?:000[0-9A-F]|0010)?[0-9A-F]{4})>"
@@ -38,7 +40,7 @@ def restored(text: str, escaped: bool = False) -> str:
     if text.startswith(("b'", 'b"', "u'", '"', "'")):
         literal = _STRING_LITERAL.fullmatch(text)
         # Quotation marks alone prove nothing: many tweets are quotations.
-        if literal and (literal[1] or escaped or _ESCAPE.search(text)):
+        if literal and (literal[1] or escaped or text[1:5] == "RT @" or _ESCAPE.search(text)):
             return _repaired(_ESCAPE.sub(_character, literal[3]))
     if not _SUSPECT.search(text):
         return text

@@ -74,6 +74,7 @@ _TYPE_NAMES = frozenset(
 _LONGEST_NAME = _MOST_MATCHED_KEYS = 200
 _CACHED_LAYOUTS = 4096
 ABSENT: Any = object()
+"""Stands for a path that leads nowhere, as None may be a value."""
 
 
 class Origin(NamedTuple):
@@ -84,7 +85,10 @@ class Origin(NamedTuple):
 
 
 class Fields(dict[str, Any]):
-    """A post's fields as the input has them: nothing here is checked yet."""
+    """A post's fields as the input has them: nothing here is checked yet.
+
+    Beside those of NAMES, `envelopes` may set `platform`, `edited`, `escaped` and `in_x_response`.
+    """
 
     __slots__ = ("origins",)
     origins: dict[str, Origin]
@@ -111,6 +115,7 @@ class _Names:
     """The names that may occur in one object: the post itself, or one nested in it."""
 
     def __init__(self, paths: list[tuple[list[str], str, int]]) -> None:
+        """Each path is the rest of a name, from this object on, with its field and rank."""
         self._fields = {"".join(path): (field, rank) for path, field, rank in reversed(paths)}
         nested: dict[str, list[tuple[list[str], str, int]]] = {}
         for path, field, rank in paths:

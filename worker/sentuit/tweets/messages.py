@@ -11,7 +11,6 @@ import orjson
 from sentuit.errors import SentuitError
 from sentuit.settings.reading import ReadingSettings
 from sentuit.tweets import decoding, envelopes
-from sentuit.tweets.decoding import decoded, parsed
 from sentuit.tweets.fields import ABSENT, Fields, follow, kept_fields, match_names
 from sentuit.tweets.post import (
     MAX_PAGE_POSTS,
@@ -26,8 +25,6 @@ from sentuit.tweets.post import (
     as_bytes,
 )
 from sentuit.tweets.values import read_post, read_text, writable
-
-__all__ = ["Item", "MessageReader", "decoded", "parsed", "read_message", "read_text", "row_message"]
 
 Item = Post | Reject | Delete | None
 """None stands for an event that is skipped."""
@@ -88,7 +85,7 @@ class MessageReader:
         try:
             value = decoding.parsed_quickly(message, exact_integers=bool(self._keep))
             if value is None:
-                text = decoded(message).strip()
+                text = decoding.decoded(message).strip()
                 if text and decoding.is_plain_text(message):
                     return [read_text(text, message)]
             else:
@@ -96,7 +93,7 @@ class MessageReader:
                 # A bad id may be only one that the quick parser has rounded: parse it again.
                 if Reject not in map(type, items) or not any(map(_has_bad_field, items)):
                     return items
-                text = decoded(message)
+                text = decoding.decoded(message)
             return self._read_string(text, message, _Context(_Totals()))
         except Unreadable as error:
             return [Reject(error.reason, error.detail, message)]
@@ -122,7 +119,7 @@ class MessageReader:
         data = message.encode(errors="replace")
         # With a parent, a message cannot bring settings again.
         context = _Context(_Totals(), ({},))
-        return self._reader_for(settings)._read_value(decoded(data), data, context)
+        return self._reader_for(settings)._read_value(decoding.decoded(data), data, context)
 
     def _overridden(self, sent: bytes) -> "MessageReader":
         """A reader with the settings that a message brought, over this reader's own."""

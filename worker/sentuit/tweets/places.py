@@ -76,7 +76,11 @@ def _places_in(words: list[str]) -> tuple[list[tuple[str, str]], bool]:
 
 @cache
 def _gazetteer() -> dict[str, tuple[str, str]]:
-    """For each name: its kind, and the countries that have such a place, the likeliest first."""
+    """For each name: its kind, and the countries that have such a place, the likeliest first.
+
+    A name is a `country`, a two-letter `code`, a `clear` place, whose first country far outweighs
+    the others, or an `ambiguous` one.
+    """
     gazetteer = {}
     for line in files("sentuit.tweets").joinpath("data/places.tsv").read_text("utf-8").splitlines():
         if not line.startswith("#"):

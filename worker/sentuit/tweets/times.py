@@ -20,6 +20,7 @@ _NUMBER = re.compile(r"(\d+)(?:\.\d+)?", re.ASCII)
 # Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their length.
 # For each length, how many of the digits are the seconds.
 _EPOCH_DIGITS = {9: 9, 10: 10, 13: 10, 16: 10, 19: 10}
+# 20260301, 202603010905, 20260301T090512Z and the like.
 _COMPACT = re.compile(
     r"(20\d\d|19\d\d)-?(\d\d)-?(\d\d)(?:[T _]?(\d\d)(\d\d)(\d\d)?(?:\.?\d{3})?)?(?![\d:])"
 )

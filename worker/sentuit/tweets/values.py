@@ -16,6 +16,7 @@ _TRUE = frozenset("true t verdadero 1 1.0 yes y si sí".split())
 _RETWEET_TYPES = frozenset("retweet retweeted rt repost share".split())
 _REPLY_TYPES = frozenset("reply replied_to respuesta".split())
 _BASIC_FIELDS = frozenset({"text", "id", "created_at", "variant"})
+# What exports write for the id of a post that was not retweeted or replied to.
 _NO_ID = (None, 0, -1, "0", "0.0", "-1", "False", "FALSE", "false")
 # Exports keep spreadsheets from rounding an id by making it text: "123", ="123", '123, x123.
 _GUARDED_ID = re.compile(r"""=?"(\d+)"|(?:['x\t]|(?i:id):? ?)(\d{15,20})'?|(\d{1,15})\.0""")
