@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import zipfile
@@ -104,6 +105,10 @@ def far_cell():
     return workbook([["text"]], change=lambda book: book.worksheets[1].cell(2**20, 2**14, "a"))
 
 
+def test_a_workbook_that_cannot_be_searched_in_place(texts):
+    assert texts(gzip.compress(workbook([["text"], ["hola"]]))) == ["hola"]
+
+
 def repeated_text():
     texts = pyarrow.DictionaryArray.from_arrays([0] * 5000, ["a" * 2**21])
     return parquet(text=texts)
@@ -113,8 +118,8 @@ def repeated_text():
     ("content", "cause"),
     [
         (lambda: zipped({"a.csv": "", "b.csv": ""}), "is not one file"),
-        (lambda: zipped({"a.txt": b"\n" * 2**27}), "over 200 times its size"),
-        (lambda: zipped({"xl/workbook.xml": b" " * 2**27}), "over 200 times its size"),
+        (lambda: zipped({"a.txt": b"\n" * 2**27}), "over 500 times its size"),
+        (lambda: zipped({"xl/workbook.xml": b" " * 2**27}), "over 500 times its size"),
         (lambda: zipped({"xl/workbook.xml": "roto"}), "damaged"),
         (lambda: parquet(text=["hola"])[:-9], "damaged"),
         (far_cell, "over 1 GiB of memory"),

@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 
 from sentuit import SentuitError
@@ -81,3 +83,8 @@ def test_a_sheet_that_is_partly_filled_in_and_saved_by_excel(tmp_path, caplog):
         Labelled("fatal", "N"),
     ]
     assert "left out 2 of 4 rows" in caplog.text
+
+
+def test_gzipped_tass_xml(tmp_path):
+    (tmp_path / "a.xml.gz").write_bytes(gzip.compress(TASS.format(lang="uy").encode()))
+    assert [tweet.variant for tweet in read_labelled([tmp_path / "a.xml.gz"])] == ["UY"]

@@ -126,5 +126,5 @@ def test_a_pipe_is_read_only_one_batch_ahead():
 
 
 def test_a_file_that_unpacks_hugely_is_refused(read):
-    with pytest.raises(SentuitError, match="over 200 times its size"):
+    with pytest.raises(SentuitError, match="over 500 times its size"):
         read(gzip.compress(b"a" * 2**20) * 100)

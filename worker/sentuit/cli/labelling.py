@@ -1,5 +1,6 @@
 """Commands that need no servers."""
 
+import gc
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -37,6 +38,7 @@ def label(file: Path, as_csv: bool, **given: Any) -> None:
       echo 'qué buen día 😍' | sentuit label
       sentuit label tweets.csv --csv > labelled.csv
     """
+    gc.set_threshold(50_000)  # a batch makes many objects and no cycles: collect far less often
     from sentuit.files import writing
     from sentuit.settings.files import FileSettings
 

@@ -35,12 +35,6 @@ def table(rows: Sequence[Sequence[object]], left: Iterable[int] = (0,)) -> str:
     )
 
 
-def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
-    from sentuit.files import writing
-
-    return writing.csv_lines(rows)
-
-
 def report_reject(reject: "Reject", offset: int, index: int = 0) -> None:
     original = reject.original[:_ORIGINAL_SHOWN].decode(errors="backslashreplace")
     fields = {"reason": reject.reason, "detail": reject.detail, "offset": offset, "index": index}

@@ -20,7 +20,7 @@ from sentuit.files.tables import NoHeader, cell_table
 from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import MAX_RECORD_BYTES, Line
 
-ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+SIGNATURES = ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 
 _TWEETS_IN_X_ARCHIVE = re.compile(r"(?:^|/)tweets?(?:-part\d+)?\.js$")
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -30,8 +30,11 @@ _CONVERTER_ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_T
 
 
 @contextmanager
-def seekable(chunks: Iterable[bytes]) -> Iterator[IO[bytes]]:
-    """A temporary copy: these formats keep their index at the end, where a pipe cannot look."""
+def seekable(file: IO[bytes], chunks: Iterable[bytes]) -> Iterator[IO[bytes]]:
+    """These formats keep their index at the end, so a pipe or a gzipped file must be copied."""
+    if file.seekable() and os.pread(file.fileno(), 5, 0).startswith(SIGNATURES):
+        yield file
+        return
     with TemporaryFile() as copy:
         copy.writelines(chunks)
         copy.flush()

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, count, islice
 from pathlib import Path
+from typing import IO
 
 from sentuit.errors import SentuitError
 from sentuit.files import containers, headers, streams
@@ -18,19 +19,25 @@ from sentuit.files.streams import Lines, Progress
 from sentuit.files.tables import NoHeader, text_table
 from sentuit.settings.files import FileSettings
 from sentuit.tweets.messages import MessageReader
-from sentuit.tweets.post import Line, Reject, Unreadable
+from sentuit.tweets.post import MAX_RECORD_BYTES, Line, Reject, Unreadable
 
 _START_BYTES = 4096
 _FIRST_LINE = re.compile(rb"\s*+[^\r\n]{1,%d}[\r\n]?" % _START_BYTES)
 _TABLE_NAME = re.compile(r"\.[ct]sv(\.gz|\.xz)?$", re.IGNORECASE)
 _JSON_OBJECT = re.compile(rb"""\s*(?:b?["'])?\{\s*\\*["']""")  # also encoded twice, or by Python
 _JSON_DOCUMENT = re.compile(
-    rb"""\s*(?: \[ \s* (?: \{\s*["}] | [\[{\]]?\s*$ | \[\s*(?:"|\d+,) | ".*"\s*[,\]] | ".{4000} )
-              | \{ \s* (?: " .* [\[{,] \s* )? [\r\n] )""",
+    rb"""\s*(?:
+        \[ \s* (?: \{\s*["}]                  # an array of objects,
+                | \[\s*(?:"|\d+,)             # of rows,
+                | ".*"\s*[,\]] | ".{4000}     # of strings,
+                | [\[{\]]?\s*$ )              # or of whatever the next line starts
+      | \{ \s* (?: ".*[\[{,]\s* )? [\r\n]     # an object that goes on below
+    )""",
     re.VERBOSE,
 )
 _X_ARCHIVE_SCRIPT = re.compile(rb"\s*(?:window\.YTD|Grailbird\.data)\.[\w.]+\s*=")
 _COMMENT = re.compile(r"```|//|# ")
+_JSON_START = re.compile(r'\s*(?:\[\s*$|\[?\s*\{\s*(?:"|$))')
 _EVENT_FIELD = re.compile(r"event: ?[\w.]+\s*$|data: ?\{|:thump\s*$")
 # Empty rows, Excel's hint, and a title with the empty cells that a spreadsheet adds to it.
 _PADDING = re.compile(r'[\s,;]*$|"?sep=.|[^,;\t]*[,;\t]{2,}\s*$')
@@ -56,7 +63,7 @@ def read_file(
     try:
         with streams.opened(path) as file:
             chunks = streams.unpacked_chunks(file, size, progress)
-            yield from reader.read(chunks, progress)
+            yield from reader.read(file, chunks, progress)
     except Unreadable as error:
         raise SentuitError(f"cannot read {name}: {error.detail}") from None
     except NoHeader:
@@ -73,13 +80,16 @@ class _FileReader:
         self._reader = MessageReader(settings)
         self.text_path = settings.paths.get("text", "")
         self._has_header = not self.text_path.isdecimal()
+        self._first_limit = MAX_RECORD_BYTES if is_live else MAX_DOCUMENT_BYTES
 
-    def read(self, chunks: Iterator[bytes], progress: Progress) -> Iterator[Line]:
+    def read(
+        self, source: IO[bytes], chunks: Iterator[bytes], progress: Progress
+    ) -> Iterator[Line]:
         start, chunks = streams.look_ahead(chunks, lambda start: len(start) > 4 or b"\n" in start)
-        if not start.startswith((containers.ZIP, containers.OLD_EXCEL, containers.PARQUET)):
+        if not start.startswith(containers.SIGNATURES):
             yield from self._text(chunks, self._name)
             return
-        with containers.seekable(chunks) as file:
+        with containers.seekable(source, chunks) as file:
             if start.startswith(containers.PARQUET):
                 yield from containers.parquet_rows(file, progress)
             elif start.startswith(containers.OLD_EXCEL) or containers.is_zipped_workbook(file):
@@ -90,7 +100,7 @@ class _FileReader:
 
     def _text(self, chunks: Iterator[bytes], name: str) -> Iterator[Line]:
         chunks = streams.as_utf8(chunks, self._settings.encoding)
-        start, chunks = streams.look_ahead(chunks, _has_first_line)
+        _, chunks = streams.look_ahead(chunks, _has_first_line)
         start = next(chunks).removeprefix(codecs.BOM_UTF8)
         first = match[0] if (match := _FIRST_LINE.match(start)) else b""
         layout = self._settings.format
@@ -106,7 +116,7 @@ class _FileReader:
         if layout == "json":
             return unfolded(self._json_document(chunks), self._reader, self._has_header)
         if layout != "table" and _JSON_OBJECT.match(first):
-            objects = _each_line(streams.numbered_lines(chunks, MAX_DOCUMENT_BYTES))
+            objects = _each_line(streams.numbered_lines(chunks, self._first_limit))
             return unfolded(objects, self._reader, self._has_header)
         lines = Lines(streams.numbered_lines(chunks))
         if layout == "lines":
@@ -123,7 +133,7 @@ class _FileReader:
 
     def _json_document(self, chunks: Iterator[bytes]) -> Iterator[Line]:
         try:
-            yield from map(Line, count(1), json_values(chunks, MAX_DOCUMENT_BYTES))
+            yield from map(Line, count(1), json_values(chunks, self._first_limit))
         except OverflowError as error:
             raise SentuitError(
                 f"{self._name}: a JSON value does not end within {error.args[0]:,} bytes: mend "
@@ -144,17 +154,17 @@ class _FileReader:
         """For input whose name and options do not say which it is."""
         lines.skip_blank()
         first = next(lines.coming(), "")
-        if _EVENT_FIELD.match(first) or (
-            first.strip() == ":)" and _EVENT_FIELD.match(lines.second())
-        ):
+        # Mastodon's stream opens with the comment ":)", which could also be a tweet.
+        if _EVENT_FIELD.match(lines.second() if first.strip() == ":)" else first):
             yield from _events(lines)
             return
-        if _COMMENT.match(first) and re.match(r'\s*(?:\[\s*$|\[?\s*\{\s*(?:"|$))', lines.second()):
+        if _COMMENT.match(first) and _JSON_START.match(lines.second()):
             raise SentuitError(
-                f"{self._name} has a comment or a code fence above its JSON: remove it"
+                f"{self._name} has a comment or code fence above its JSON: remove it"
             )
+        # A header may be under a title. On a pipe, the lines above it cannot wait to find out.
         above: list[Line] = []
-        is_first = True
+        is_first = True  # but for padding
         for _ in range(headers.HEADER_WITHIN_LINES):
             if self._has_header and (header := headers.header_here(lines, self._reader, is_first)):
                 yield from _titles(above)

@@ -10,9 +10,10 @@ from sentuit.files.tables import Row, cell_table
 from sentuit.tweets.messages import MessageReader, row_message
 from sentuit.tweets.post import Line, Reject
 
-MAX_DOCUMENT_BYTES = 128 * 2**20
+MAX_DOCUMENT_BYTES = 64 * 2**20
 """Such a table must be parsed whole, so a file's first object may be larger than a message."""
 
+_MAX_VALUES = 5_000_000
 _LIST_NAMES = "data statuses tweets posts results items records rows messages".split()
 
 
@@ -68,6 +69,8 @@ def _cells(line: Line) -> Row:
 
 
 def _parsed(content: bytes) -> object:
+    if sum(map(content.count, b",[{")) > _MAX_VALUES:  # parsed, each takes some 100 bytes
+        return None
     try:
         return json.loads(content)
     except (ValueError, RecursionError):

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from sentuit.errors import SentuitError
 from sentuit.files.formats import read_file
-from sentuit.files.streams import opened
+from sentuit.files.streams import file_size, look_ahead, opened, unpacked_chunks
 from sentuit.files.writing import without_formula_guard
 from sentuit.polarity import Labelled, Polarity
 from sentuit.settings.files import FileSettings
@@ -52,8 +52,9 @@ def read_labelled(
     tweets: list[Labelled] = []
     for path in paths:
         with opened(path) as file:
-            is_xml = file.peek(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-            rows = list(_tass_rows(path, file.read()) if is_xml else _rows(path, settings))
+            start, chunks = look_ahead(unpacked_chunks(file, file_size(path)), bool)
+            is_xml = start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
+            rows = list(_tass_rows(path, b"".join(chunks)) if is_xml else _rows(path, settings))
         if rows and not any("label" in row for _, row in rows):
             names = ", ".join(_LABEL_NAMES[:3])
             raise SentuitError(f"{path} has no label: name its column or field one of {names}")

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import chardet
 
@@ -23,7 +23,7 @@ from sentuit.tweets.post import MAX_RECORD_BYTES, Line, Reject
 Progress = Callable[[int, int | None], None]
 """Is told how much is done, and the total if it is known."""
 
-MAX_EXPANSION = 200
+MAX_EXPANSION = 500
 EXPANSION_CHECKED_FROM = 64 * 2**20
 
 _CHUNK_BYTES = 2**18
@@ -59,23 +59,24 @@ def read_chunks(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def unpacked_chunks(
-    file: io.BufferedReader, size: int | None, progress: Progress
+    file: io.BufferedReader, size: int | None, progress: Progress | None = None
 ) -> Iterator[bytes]:
     """Undoes gzip and xz. They are told apart by one byte, as a pipe may not have sent more."""
-    unpackers: dict[bytes, Callable[..., IO[bytes]]] = {b"\x1f": gzip.open, b"\xfd": lzma.open}
+    unpackers: dict[bytes, Callable[..., Any]] = {b"\x1f": gzip.open, b"\xfd": lzma.open}
     unpack = unpackers.get(file.peek(1)[:1])
     total = 0
     for chunk in read_chunks(unpack(file) if unpack else file):
         total += len(chunk)
         if size:
             check_expansion(total, size)
-        progress(file.tell() if size else total, size)
+        if progress:
+            progress(file.tell() if size else total, size)
         yield chunk
 
 
 def check_expansion(unpacked: int, packed: int) -> None:
     if unpacked > max(EXPANSION_CHECKED_FROM, MAX_EXPANSION * packed):
-        raise OSError(f"it unpacks to over {MAX_EXPANSION} times its size: unpack it yourself")
+        raise OSError(f"it unpacks to over {MAX_EXPANSION} times its size: unpack it, or use CSV")
 
 
 def as_utf8(chunks: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:
@@ -142,9 +143,11 @@ def numbered_lines(chunks: Iterable[bytes], first_limit: int = MAX_RECORD_BYTES)
             held, is_dropping = bytearray(), True
         elif not has_ended:
             held += part
-        else:
-            line, held = (bytes(held + part), bytearray()) if held else (part, held)
+        elif held:
+            line, held = b"".join((held, part)), bytearray()
             yield Line(number, line)
+        else:
+            yield Line(number, part)
         if has_ended:
             number, limit, is_dropping = number + 1, MAX_RECORD_BYTES, False
     if held:

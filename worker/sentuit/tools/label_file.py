@@ -99,7 +99,8 @@ def _in_processes(
         pool.submit(int)  # forks now, before reading starts a thread or opens a pipe
         try:
             for batch in batches:
-                pending.append(pool.submit(_label_in_child, batch))
+                # Plain tuples are pickled ten times as fast as named ones.
+                pending.append(pool.submit(_label_in_child, list(map(tuple, batch))))
                 if len(pending) > 2 * processes:
                     yield pending.popleft().result()
         except SentuitError:
@@ -125,7 +126,7 @@ def _start(label: Callable[[list[Line]], Any]) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
-def _label_in_child(lines: list[Line]) -> Any:
+def _label_in_child(lines: list[Any]) -> Any:
     return _child_label(lines)
 
 
