@@ -46,7 +46,7 @@ def test_overlapping_terms_each_count_once():
 @pytest.mark.parametrize("term", [" ", "x" * 201, "https://example.org"])
 def test_terms_that_could_never_match_are_refused(term):
     with pytest.raises(SentuitError, match="cannot track"):
-        term_key(term)
+        check_term(term)
 
 
 @pytest.mark.parametrize(
@@ -93,3 +93,7 @@ def test_a_stored_term_that_looks_like_a_query_still_matches_word_for_word(term)
     matcher = Matcher({term_key(term): None})
     assert matcher.matches({"text": f"dijo {term}"})
     assert not matcher.matches({"text": "a b tele", "author": "acme"})
+
+
+def test_a_stored_term_without_words_keeps_its_key_and_matches_nothing():
+    assert not Matcher({term_key("https://"): None, "a": None}).matches({"text": "https:// y"})

@@ -83,6 +83,7 @@ def test_a_refresh_reads_the_state_once_and_ranks_by_its_range(counting, client)
     add_terms(counting.store, [*terms, "zeta"])
     counting.add(*(result(text=" ".join(terms)) for _ in range(5)))
     counting.add(result(at=time.time(), text="zeta"))
+    client.get("/view")  # the first refresh also learns which terms there are
     with counting.redis.monitor() as monitor:
         view = client.get("/view").json
         counting.redis.echo(counting.prefix)
@@ -90,6 +91,16 @@ def test_a_refresh_reads_the_state_once_and_ranks_by_its_range(counting, client)
         assert list(commands).count(f"HGETALL {counting.prefix}state") == 1
     assert (view["terms"][0]["term"], view["terms"][0]["total"]) == ("zeta", 1)
     assert (len(view["terms"]), len(view["tracked"])) == (12, 41)
+
+
+def test_examples_are_the_newest_even_after_an_old_file_and_a_backfill(counting, client):
+    counting.add(*(result(at=time.time() - 60 * n, text=f"metro {n}") for n in range(20)))
+    counting.add(*(result(text="metro antiguo") for _ in range(500)))
+    add_terms(counting.store, ["metro"])
+    counting.backfill("metro")
+    for path in ("/view", "/view?term=metro"):
+        texts = [tweet["text"] for tweet in client.get(path).json["examples"]]
+        assert texts == [f"metro {n}" for n in range(12)]
 
 
 def test_gauges_are_bounded_and_show_a_burst(counting):

@@ -60,5 +60,5 @@ def _values(report: Report) -> Iterator[tuple[str, list[str], float | None]]:
     if grain == "minute":
         last_hour = report.summary
         yield "whole", [], last_hour.status == "whole"
-        yield from (("tweets", [name], getattr(last_hour, name)) for name in POLARITIES)
+        yield from (("tweets", [str(name)], getattr(last_hour, name)) for name in POLARITIES)
         yield from ((name, [], getattr(last_hour, name)) for name in ("net", "net_low", "net_high"))

@@ -9,7 +9,7 @@ from sentuit.analysis.report import NET_CAVEAT
 from sentuit.errors import SentuitError
 from sentuit.querying.counts import Counts
 
-BUSIEST_SHOWN, NEWEST_SHOWN, BUCKET_TWEETS_SHOWN = 12, 12, 100
+BUSIEST_SHOWN, BUCKET_TWEETS_SHOWN = 12, 100
 
 _PARAMETERS = ("term", "variant", "last", "since", "until", "grain", "tz", "retweets")
 _YES_OR_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}

@@ -87,17 +87,21 @@ class _PatternsOfWord(dict[str, tuple[str, ...]]):
                 self._lengths_by_start[substring[:SHORTEST_STEM]].add(len(substring))
 
     def __missing__(self, word: str) -> tuple[str, ...]:
-        sign, body = _sign_and_body(word)
-        signs = ("#", "") if sign == "#" else (sign,)  # a plain word also matches its hashtag
-        patterns = {each + body for each in signs} & self._exact
-        if self._wildcards:
-            wildcards = self._wildcards_in(f" {body} ")
-            patterns.update(each for each in wildcards if _sign_and_body(each)[0] in signs)
+        patterns = self._matching(word)
         if len(self) >= _CACHED_WORDS:
             self.clear()
         if len(word) <= _LONGEST_CACHED:
-            self[word] = tuple(patterns)
-        return tuple(patterns)
+            self[word] = patterns
+        return patterns
+
+    def _matching(self, word: str) -> tuple[str, ...]:
+        if word[0] != "#" and not self._wildcards:
+            return (word,) if word in self._exact else ()
+        sign, body = _sign_and_body(word)
+        signs = ("#", "") if sign == "#" else (sign,)  # a plain word also matches its hashtag
+        exact = {each + body for each in signs} & self._exact
+        wildcards = self._wildcards_in(f" {body} ")
+        return (*exact, *{each for each in wildcards if _sign_and_body(each)[0] in signs})
 
     def _wildcards_in(self, padded: str) -> Iterator[str]:
         for start in range(len(padded)):

@@ -18,7 +18,7 @@ from sentuit.counts.subjects.conditions import (
     triggers,
 )
 from sentuit.counts.subjects.phrases import SHORTEST_STEM, with_wildcards
-from sentuit.counts.terms import MAX_TERMS, folded, term_key
+from sentuit.counts.terms import MAX_TERMS, folded, term_key, words_in
 from sentuit.errors import SentuitError
 from sentuit.text import LINK, unescape
 
@@ -42,6 +42,7 @@ PHRASE: /"[^"]*"/
 WORD: /[^\s()"]+/
 %ignore /\s+/
 """
+_LINKS_ARE_NOT_SEARCHED = "links are not searched, but a subject can ask for has:links"
 _PLAIN_QUOTES = str.maketrans("“”„«»", '"""""')
 
 # Without this list these would be read as kept fields, and match nothing.
@@ -70,7 +71,7 @@ def looks_like_query(text: str) -> bool:
 
 
 def check_term(text: str) -> None:
-    """Refuse a new plain term that was probably meant as a query."""
+    """Refuse a new plain term that was probably meant as a query, or could never match."""
     if len(text) <= MAX_QUERY_LENGTH and looks_like_query(text):
         query = " ".join(text.split())
         argument = ("-- " if query.startswith("-") else "") + shlex.quote(query)
@@ -79,6 +80,8 @@ def check_term(text: str) -> None:
             f"Make it a subject: sentuit track add --name NAME {argument}"
         )
     term_key(text)
+    if not words_in(folded(text)):
+        raise SentuitError(f"cannot track {text[:40]!r}: {_LINKS_ARE_NOT_SEARCHED}")
 
 
 def check_subject(name: str, query: str) -> None:
@@ -157,7 +160,7 @@ def _word(word: str) -> Fact:
 
 def _phrase(text: str) -> Fact:
     if re.search(LINK, text):
-        raise SentuitError("links are not searched, but has:links matches tweets that have one")
+        raise SentuitError(_LINKS_ARE_NOT_SEARCHED)
     words: list[str] = []
     for chunk in unescape(text).split():
         if (split := with_wildcards(chunk)) is None:

@@ -6,7 +6,7 @@ const regions = new Intl.DisplayNames(["en"], { type: "region" });
 export const count = (value) => (value === null ? "–" : value.toLocaleString("en"));
 export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (share) => (Number.isFinite(share) ? `${Math.round(100 * share)}%` : "–");
-export const signed = (net) => (net === null ? "–" : `${net < 0 ? "−" : "+"}${Math.abs(net).toFixed(2)}`);
+export const signed = (net) => (net === null ? "–" : `${net <= -0.005 ? "−" : "+"}${Math.abs(net).toFixed(2)}`);
 export const interval = (row) => (row.net === null ? "" : `${signed(row.net_low)} to ${signed(row.net_high)}`);
 export const country = (code) => (/^[A-Z]{2}$/.test(code) ? regions.of(code) : code === "unknown" ? "Unknown" : code);
 
@@ -31,7 +31,7 @@ export function marksOf(row) {
     row.spike && ["◆", `Spike: ${plural(row.total, "tweet")}, against a usual ${count(Math.round(row.expected))}`],
     row.shift && [row.shift === "up" ? "▲" : "▼", `Shift ${row.shift}: net ${signed(row.net)}`],
     row.model_changed && ["┆", "The model changed"],
-    row.repeated && ["❐", `${percent(row.repeated)} is one text repeated`],
+    row.repeated && ["≡", `${percent(row.repeated)} is one text repeated`],
   ].filter(Boolean);
 }
 
@@ -43,11 +43,17 @@ export function element(tag, properties, ...children) {
 }
 
 export const byId = (id) => document.getElementById(id);
-export const fill = (id, ...children) => byId(id).replaceChildren(...children);
 export const hint = (text) => element("p", { className: "hint" }, text);
 export const listItems = (texts) => texts.map((text) => element("li", {}, text));
 export const markLines = (row) =>
   marksOf(row).map(([symbol, text]) => element("span", { className: "mark" }, element("b", { ariaHidden: true }, symbol), text));
+
+// Leaves unchanged content alone, so that a refresh keeps the reader's focus and selection.
+export function fill(id, ...children) {
+  const next = byId(id).cloneNode();
+  next.append(...children);
+  if (!next.isEqualNode(byId(id))) byId(id).replaceChildren(...next.childNodes);
+}
 
 export function chip(label, text, pressed, onclick) {
   const swatch = label ? [element("i", { className: label })] : [];

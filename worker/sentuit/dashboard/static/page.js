@@ -39,7 +39,7 @@ function show(view) {
   setStatus(report.state, freshness(view));
   content.hidden = false;
   content.className = "";
-  // Redrawing what has not changed would drop the reader's selection and hover.
+  // Redrawing what has not changed would close the charts' tooltip.
   const fingerprint = JSON.stringify([requested, view], (name, value) => (["age_seconds", "counted_until"].includes(name) ? 0 : value));
   if (fingerprint === drawn) return;
   drawn = fingerprint;
