@@ -30,7 +30,8 @@ _CHUNK_BYTES = 2**18
 _NON_ASCII = bytes(range(128, 256))
 # With every encoding to choose from, a few Spanish accents are often taken for another alphabet.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252")
-_READ_ERRORS = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_ZIP_ERRORS = (zipfile.BadZipFile, NotImplementedError)
+_READ_ERRORS = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, *_ZIP_ERRORS)
 
 
 def file_size(path: Path | None) -> int | None:
