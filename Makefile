@@ -37,6 +37,7 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
+EVERYTHING := .[aws,dashboard,parquet,registry,train]
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .venv/.serving: pyproject.toml | $(BIN)/uv
@@ -44,9 +45,9 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 	@touch $@
 
 .venv/.developing: pyproject.toml | $(BIN)/uv
-	$(INSTALL) --editable '.[dashboard,train]' --group test
+	$(INSTALL) --compile-bytecode --editable '$(EVERYTHING)' --group test
 	@touch $@ .venv/.serving
 
 .venv/.benchmarking: .venv/.developing
-	$(INSTALL) --editable '.[dashboard,train]' --group bench
+	$(INSTALL) --editable '$(EVERYTHING)' --group bench
 	@touch $@

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sentuit.analysis.queries import Counts
     from sentuit.errors import SentuitError
     from sentuit.labelling import Labeller
+    from sentuit.querying.counts import Counts
     from sentuit.results import Result
     from sentuit.tweets.post import Reject
 
@@ -14,7 +14,7 @@ __all__ = ["Counts", "Labeller", "Reject", "Result", "SentuitError"]
 
 # Loaded on first use, so that each command imports only what it needs.
 _HOMES = {
-    "Counts": "analysis.queries",
+    "Counts": "querying.counts",
     "Labeller": "labelling",
     "Reject": "tweets.post",
     "Result": "results",

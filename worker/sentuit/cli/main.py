@@ -4,17 +4,18 @@ from typing import Any
 
 import click
 
-from sentuit.cli import counts, labelling, streaming
+from sentuit.cli import counts, labelling, streaming, tracking
 from sentuit.errors import SentuitError
 
-_EXTRA_OF = {
-    **dict.fromkeys(["flask", "plotly", "waitress"], "dashboard"),
-    **dict.fromkeys(
-        ["gensim", "matplotlib", "onnx", "onnxscript", "scipy", "torch", "tqdm", "transformers"],
-        "train",
-    ),
-    "tokenizers": "large",
+_EXTRAS = {
+    "aws": "botocore",
+    "dashboard": "flask plotly waitress",
+    "large": "tokenizers",
+    "parquet": "pyarrow",
+    "registry": "fastavro",
+    "train": "gensim jinja2 matplotlib onnx onnxscript peft safetensors scipy torch transformers",
 }
+_EXTRA_OF = {module: extra for extra, modules in _EXTRAS.items() for module in modules.split()}
 
 
 class _Commands(click.Group):
@@ -49,7 +50,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*labelling.COMMANDS, *streaming.COMMANDS, *counts.COMMANDS],
+    commands=[*labelling.COMMANDS, *streaming.COMMANDS, *counts.COMMANDS, *tracking.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="sentuit", message="sentuit %(version)s")
