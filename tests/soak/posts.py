@@ -54,7 +54,7 @@ class Posts:
         if random() < REPEATED:
             self.sent["repeats"] += 1
             yield 500 + 5000 * random(), orjson.dumps(self._post(number, ids))
-        if random() < EDITED:
+        if random() < EDITED and not post["data"]["text"].startswith("RT "):
             self.sent["edits"] += 1
             ids = [*ids, str(FIRST_ID + 2 * number + 1)]
             yield 2000 * random(), orjson.dumps(self._post(number, ids))
