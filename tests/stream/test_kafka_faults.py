@@ -1,12 +1,13 @@
 """The rows of the failure table in docs/guarantees.md where Kafka or its topics change."""
 
 import json
+from contextlib import ExitStack
 
 from kafka import TopicPartition
 from kafka.structs import ConsumerGroupMetadata, OffsetAndMetadata
 
 from tests.support.pipeline import recount
-from tests.support.servers import Broker, LocalServices, free_port, until
+from tests.support.servers import LocalServices, start_brokers, until
 
 
 def recreate(pipeline, topic):
@@ -55,34 +56,12 @@ def test_offsets_that_a_hanging_transaction_holds_are_waited_for_aloud(pipeline)
 
 
 def test_three_brokers_survive_the_loss_of_one(pipelines, own_redis, tmp_path):
-    ports = {node: free_port() for node in (1, 2, 3)}
-    shared = {
-        "controller.quorum.voters": ",".join(
-            f"{n}@127.0.0.1:{port + 1}" for n, port in ports.items()
-        ),
-        "offsets.topic.replication.factor": 3,
-        "transaction.state.log.replication.factor": 3,
-        "transaction.state.log.min.isr": 2,
-        "offsets.topic.num.partitions": 3,
-        "transaction.state.log.num.partitions": 3,
-    }
-    brokers = []
-    try:
-        for node, port in ports.items():
-            listeners = f"PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{port + 1}"
-            brokers.append(
-                Broker(
-                    tmp_path / f"broker{node}", shared | {"node.id": node, "listeners": listeners}
-                )
-            )
-        for broker in brokers:
-            broker.wait()
-        bootstrap = ",".join(f"127.0.0.1:{port}" for port in ports.values())
+    with ExitStack() as stack:
+        brokers, bootstrap = start_brokers(tmp_path, 3, stack)
         pipeline = pipelines(bootstrap, own_redis.url, session_timeout_ms=6000)
-        until(lambda: len(pipeline.cluster.admin.describe_cluster()["brokers"]) == 3)
+        until(lambda: pipeline.cluster.brokers() == 3)
         worker = pipeline.start().ready()
-        (output,) = pipeline.cluster.admin.describe_topics([pipeline.output])
-        assert {len(partition["replica_nodes"]) for partition in output["partitions"]} == {3}
+        assert pipeline.cluster.access(pipeline.output).copies == 3
         assert pipeline.cluster.config(pipeline.output)["min.insync.replicas"] == "2"
 
         pipeline.send(3000)
@@ -93,9 +72,21 @@ def test_three_brokers_survive_the_loss_of_one(pipelines, own_redis, tmp_path):
         worker.stop()
         del pipeline.cluster
         pipeline.assert_exact()
-    finally:
-        for broker in brokers:
-            broker.kill()
+
+
+def test_the_output_s_partitions_follow_the_input_s(pipeline):
+    cluster = pipeline.cluster
+    cluster.ensure(pipeline.input)
+    cluster.admin.create_partitions({pipeline.input: 8})
+    until(lambda: cluster.topic(pipeline.input).partitions == 8)
+    worker = pipeline.start().ready()
+    assert cluster.topic(pipeline.output).partitions == 8
+    cluster.admin.create_partitions({pipeline.input: 12})
+    until(lambda: cluster.topic(pipeline.output).partitions == 12)
+    pipeline.send(100)
+    pipeline.counted()
+    worker.stop()
+    pipeline.assert_exact()
 
 
 def test_partitions_added_to_input_and_output(pipeline):

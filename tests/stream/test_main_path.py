@@ -4,6 +4,7 @@ import subprocess
 import jsonschema
 import pytest
 
+from sentuit.counts.store import Store
 from sentuit.results import result_schema
 from tests.support import samples
 from tests.support.commands import error_line, sentuit
@@ -58,7 +59,26 @@ def test_created_topics_keep_results_for_long_and_an_empty_input_drains(pipeline
     pipeline.drain()
     config = pipeline.cluster.config(pipeline.output)
     assert (config["cleanup.policy"], config["retention.ms"]) == ("delete", str(90 * 86_400_000))
+    assert int(config["max.message.bytes"]) == 8 * 2**20
+    assert pipeline.cluster.config(pipeline.deleted)["retention.ms"] == config["retention.ms"]
     assert pipeline.cluster.topic(pipeline.input).partitions == 6
+
+
+def test_deletes_go_to_their_topic_once_and_a_drain_waits_for_them(pipeline):
+    posts = [{"id_str": f"18000000000000000{n}", "text": f"me encanta el {n}"} for n in (10, 11)]
+    with pipeline.producer() as producer:
+        for message in (*posts, {"delete": {"status": {"id_str": posts[0]["id_str"]}}}):
+            producer.send(pipeline.input, json.dumps(message).encode(), partition=0)
+    killed = pipeline.start("--only", "label", fault=("confirmed", "always-kill"))
+    killed.process.wait(60)
+    pipeline.drain()
+    (record,) = pipeline.records(pipeline.deleted)
+    delete = json.loads(record.value)
+    assert record.key.decode() == delete["id"] == posts[0]["id_str"]
+    assert (delete["platform"], len(pipeline.results()), pipeline.total()) == ("x", 2, 2)
+    topic = pipeline.cluster.topic(pipeline.deleted)
+    cursors = Store(pipeline.cluster.settings).state().delete_cursors(topic.id, topic.partitions)
+    assert cursors[record.partition] > record.offset
 
 
 def test_keys_headers_times_pages_rejects_and_events(pipeline):
@@ -142,6 +162,7 @@ def test_records_too_big_for_the_broker_do_not_wedge_the_partition(pipeline):
     pipeline.send(100, partition=0)
     pipeline.drain()
     pipeline.assert_exact()
+    assert pipeline.cluster.topic(pipeline.output).partitions == 1, "its owner chose that"
     rejects = [headers_of(record) for record in pipeline.records(pipeline.rejected)]
     assert [(each["reason"], each["truncated"]) for each in rejects] == [
         ("too_large", "true"),

@@ -24,7 +24,7 @@ def test_killed_at_each_step(pipeline, step):
     assert strike(pipeline, step, "kill").process.wait() == -signal.SIGKILL
     pipeline.drain()
     pipeline.assert_exact()
-    if step in ("sent", "offsets-sent"):
+    if step == "confirmed":
         assert len(pipeline.records(pipeline.output, "read_uncommitted")) > pipeline.sent
 
 
@@ -43,7 +43,7 @@ def test_frozen_past_its_session_and_resumed(pipeline, step):
 @pytest.mark.parametrize(
     ("step", "fault"),
     [
-        pytest.param("sent", "stall", id="the transaction times out"),
+        pytest.param("confirmed", "stall", id="the transaction times out"),
         pytest.param("committed", "lose-answer", id="the commit's answer is lost"),
         pytest.param("offsets-sent", "hang", id="the client never returns"),
     ],

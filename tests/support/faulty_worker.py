@@ -1,8 +1,10 @@
 """`python -m tests.support.faulty_worker STEP FAULT run …`: a real worker with one planted fault.
 
-The fault strikes right after STEP, the second time that the step has work to do.
+The fault strikes right after STEP, the second time that the step has work to do. With "always-"
+before its name, it strikes every time.
 """
 
+import itertools
 import os
 import signal
 import sys
@@ -15,6 +17,7 @@ from kafka.errors import KafkaTimeoutError
 from sentuit.cli.main import main
 from sentuit.counts.store import Store
 from sentuit.counts.tally import Tally
+from sentuit.kafka.sender import Producer
 from sentuit.labelling import Labeller
 from sentuit.tweets.messages import MessageReader
 
@@ -26,8 +29,9 @@ def always(*_):
 STEPS = {
     "read": (MessageReader, "read", always),
     "labelled": (Labeller, "outcomes", always),
-    "sent": (KafkaProducer, "flush", always),
+    "sent": (Producer, "send", always),
     "offsets-sent": (KafkaProducer, "send_offsets_to_transaction", always),
+    "confirmed": (Producer, "flush", always),
     "committed": (KafkaProducer, "commit_transaction", always),
     "tallied": (Tally, "add", always),
     "applied": (Store, "apply", lambda _store, change: change.unseen),
@@ -48,20 +52,18 @@ FAULTS = {
 
 
 def plant(owner, name, has_work, fault):
-    real, seen = getattr(owner, name), []
+    real, times = getattr(owner, name), itertools.count(1)
 
     def step(*arguments, **options):
         answer = real(*arguments, **options)
-        if has_work(*arguments) and len(seen) < 2:
-            seen.append(True)
-            if len(seen) == 2:
-                print("fault struck", file=sys.stderr, flush=True)
-                fault()
+        if has_work(*arguments) and (next(times) == 2 or fault.startswith("always-")):
+            print("fault struck", file=sys.stderr, flush=True)
+            FAULTS[fault.removeprefix("always-")]()
         return answer
 
     setattr(owner, name, step)
 
 
 if __name__ == "__main__":
-    plant(*STEPS[sys.argv[1]], FAULTS[sys.argv[2]])
+    plant(*STEPS[sys.argv[1]], sys.argv[2])
     main(sys.argv[3:])

@@ -95,13 +95,14 @@ class Cluster:
 
     def ensure(self, *names: str) -> list[Topic]:
         """Creates those that are missing."""
-        for name, topic in zip(names, self.find(*names), strict=True):
-            if not topic:
-                self._create(name)
-        for _ in range(50):
-            topics = [topic for topic in self.find(*names) if topic]
-            if len(topics) == len(names):
-                return topics
+        for attempt in range(50):
+            topics = self.find(*names)
+            if all(topics):
+                return list(filter(None, topics))
+            if attempt == 0:
+                copies = self.settings.replication_factor or min(3, self.brokers())
+                for name in (name for name, topic in zip(names, topics, strict=True) if not topic):
+                    self._create(name, copies)
             time.sleep(0.1)
         return [self.topic(name) for name in names]
 
@@ -166,10 +167,7 @@ class Cluster:
             "offsets.topic.replication.factor asks for"
         )
 
-    def _create(self, name: str) -> None:
-        copies = self.settings.replication_factor
-        if not copies:
-            copies = min(3, self.brokers())
+    def _create(self, name: str, copies: int) -> None:
         configs = {
             "cleanup.policy": "delete",
             "min.insync.replicas": str(max(1, copies - 1)),

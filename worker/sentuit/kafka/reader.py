@@ -231,12 +231,3 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         }
         assignment.cursors, assignment.jumps = ends, {}
         return Batch(records, starts, ends, behind, jumps, assignment.generation)
-
-
-def open_consumer(settings: Any, **options: Any) -> Any:
-    from kafka import KafkaConsumer
-
-    from sentuit.kafka.clients import connect
-
-    safe = {"isolation_level": "read_committed", "fetch_max_wait_ms": 100}
-    return connect(KafkaConsumer, settings, **safe | options)

@@ -19,7 +19,7 @@ class StreamSettings(Environment):
     replication_factor: int | None = Field(None, ge=1, le=9)
     session_timeout_ms: int = Field(15_000, ge=100, le=600_000)
     workers: int = Field(1, ge=1, le=256)
-    batch_size: int = Field(1000, ge=1, le=20_000)
+    batch_size: int = Field(4000, ge=1, le=20_000)
     batch_wait_ms: int = Field(25, ge=0, le=2000)
 
     metrics_host: str = "127.0.0.1"

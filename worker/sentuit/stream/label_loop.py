@@ -77,6 +77,7 @@ class _Session:
         self._commit: Future[None] = Future()
         self._commit.set_result(None)
         self._without_offset: set[int] = set()
+        self._resumed: dict[int, int] = {}
         self.uncommitted: list[Batch] = []
 
     def run(self) -> None:
@@ -109,8 +110,9 @@ class _Session:
         batch = reader.read(cursors, most, self._settings.batch_wait_ms, accept=draft.add)
         if not batch:
             return
-        metrics.LAG.labels("label").set(sum(batch.behind.values()) + len(batch.records))
         self.uncommitted.append(batch)
+        in_hand = sum(len(each.records) for each in tuple(self.uncommitted))
+        metrics.LAG.labels("label").set(sum(batch.behind.values()) + in_hand)
         output = self._label(reader, batch, draft) if batch.records else Output()
         self._commit.result()
         if not reader.holds(batch):
@@ -131,15 +133,12 @@ class _Session:
             return None
         # These are committed with the next batch, even an empty one, so as to be searched for once.
         self._without_offset = set(partitions) - committed.keys()
-        if not self._without_offset:
-            return committed
-        return committed | resume_offsets(
-            self._cluster,
-            self._source,
-            self._output,
-            sorted(self._without_offset),
-            self._loop.labeller.results,
-        )
+        # The search can be long, so what it finds is kept through a rebalance.
+        if unknown := sorted(self._without_offset - self._resumed.keys()):
+            self._resumed |= resume_offsets(
+                self._cluster, self._source, self._output, unknown, self._loop.labeller.results
+            )
+        return committed | {number: self._resumed[number] for number in self._without_offset}
 
     def _label(self, reader: Reader, batch: Batch, draft: Draft) -> Output:
         def on_slow() -> None:

@@ -75,12 +75,13 @@ class Loop(ABC):
 
     def topics(self, cluster: Cluster, *names: str) -> list[Topic]:
         """Creates a deleted topic only after a while, in case its operator is about to."""
-        if not all(cluster.find(*names)):
+        topics = cluster.find(*names)
+        if not all(topics):
             self._recreation = self._recreation or Timer(_RECREATE_AFTER_SECONDS)
             if not self._recreation.expired:
                 raise Unavailable("a topic has been deleted: waiting a little before creating it")
         self._recreation = None
-        return cluster.ensure(*names)
+        return list(filter(None, topics)) if all(topics) else cluster.ensure(*names)
 
     def _back_off(self, fault: Unavailable) -> None:
         if str(fault) != str(self.fault) and not self.stopping.is_set():

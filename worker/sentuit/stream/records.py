@@ -146,7 +146,8 @@ class Destinations:
 
     def _result(self, result: Result, post: Post, origin: Record) -> Outgoing | Reject:
         key = result["id"].encode() if origin.key is None else origin.key
-        record = Outgoing(self._output, orjson.dumps(result), key, origin.headers)
+        value = memoryview(orjson.dumps(result)).tobytes()  # orjson's own has kilobytes to spare
+        record = Outgoing(self._output, value, key, origin.headers)
         if _key_and_header_bytes(origin) > MAX_KEY_AND_HEADER_BYTES:
             detail = f"the key and headers have over {MAX_KEY_AND_HEADER_BYTES:,} bytes"
         elif record.size > self._output_limit:

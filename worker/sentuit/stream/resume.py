@@ -10,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 from typing import NamedTuple
 
 import orjson
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 # How far apart the clocks of two workers, and of a worker and a collector, may be.
 _WORKER_SKEW_MS, _COLLECTOR_SKEW_MS = 60_000, 86_400_000
+_OFFSET = attrgetter("offset")
 
 Relabel = Callable[[Record], list[Result]]
 
@@ -51,8 +53,10 @@ def resume_offsets(
         for number in partitions
         if ends[number]
     }
+    if not_before:
+        log.info("looking in %s for partitions that have no offset", output.name)
     candidates = {
-        number: sorted((each for each in traces if each.offset < ends[number]), key=lambda t: t[0])
+        number: sorted((each for each in traces if each.offset < ends[number]), key=_OFFSET)
         for number, traces in _last_traces(cluster, source, output, not_before).items()
     }
     doubtful = set()

@@ -1,0 +1,65 @@
+from unittest.mock import patch
+
+import pytest
+import snappy
+from hypothesis import given
+from hypothesis import strategies as st
+from kafka.partitioner.default import murmur2
+
+from sentuit.kafka import records
+from sentuit.kafka.records import LARGEST_RECORD, unpack
+from sentuit.kafka.sender import partition_of
+from tests.support.batches import CODECS, packed
+
+contents = st.tuples(
+    st.none() | st.binary(),
+    st.none() | st.binary(max_size=300),
+    st.lists(st.tuples(st.text(), st.binary()), max_size=3),
+)
+
+
+@given(st.lists(contents, min_size=1), st.sampled_from(CODECS), st.integers(1, 200))
+def test_a_batch_unpacks_to_its_records_wherever_its_pieces_end(sent, codec, piece):
+    sent = [*sent, (None, bytes(2000), [])]  # or else it would be left uncompressed
+    with patch.object(records, "_PIECE", piece):
+        unpacked = [record[:6] for record in unpack(3, packed(sent, codec))]
+    assert unpacked == [(3, n, 1000 + n, *record) for n, record in enumerate(sent)]
+
+
+def test_snappy_without_java_s_framing():
+    sent = [(None, b"hola" * 100, [])] * 3
+    plain, framed = packed(sent), packed(sent, "snappy")
+    batch = framed[:61] + snappy.compress(plain[61:])
+    assert [record.value for record in unpack(0, batch)] == [b"hola" * 100] * 3
+
+
+@pytest.mark.parametrize("codec", CODECS)
+@pytest.mark.parametrize(
+    "heavy", [(None, bytes(LARGEST_RECORD), []), (None, b"", [("", b"")] * 40_000)]
+)
+def test_a_record_over_a_limit_is_refused_and_its_neighbours_are_read(codec, heavy):
+    small = (None, b"hola", [])
+    unpacked = list(unpack(0, packed([small, heavy, small], codec)))
+    assert [(each.offset, each.value, bool(each.refusal)) for each in unpacked] == [
+        (0, b"hola", False),
+        (1, None, True),
+        (2, b"hola", False),
+    ]
+
+
+def test_each_record_past_a_batch_s_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(records, "LARGEST_BATCH", 3 * 2**20)
+    unpacked = list(unpack(0, packed([(None, bytes(10**6), [])] * 6, "zstd")))
+    assert [each.offset for each in unpacked] == list(range(6))
+    assert [bool(each.refusal) for each in unpacked] == [False] * 3 + [True] * 3
+
+
+@pytest.mark.parametrize("codec", CODECS[1:])
+def test_a_batch_that_does_not_decompress_is_refused(codec):
+    batch = packed([(None, bytes(1000), [])] * 2, codec)[:61] + b"\xff" * 40
+    assert [bool(each.refusal) for each in unpack(0, batch)] == [True, True]
+
+
+@given(st.binary(), st.integers(1, 500))
+def test_a_key_goes_where_other_clients_put_it(key, partitions):
+    assert partition_of(key, partitions) == (murmur2(key) & 0x7FFFFFFF) % partitions
