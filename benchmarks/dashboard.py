@@ -11,7 +11,8 @@ from tests.support.counting import Counting, result
 from tests.support.servers import Redis
 
 TWEETS, DAYS = 10_000, 8
-PATHS = ["/view?last=1h", "/view?last=24h", "/view?last=7d&tz=America/Lima&term=t0", "/metrics"]
+RANGES = ["1h", "24h", "7d&term=t0", "365d"]
+PATHS = [*(f"/view?tz=America/Lima&last={last}" for last in RANGES), "/metrics"]
 
 
 def dashboard(bench):

@@ -46,7 +46,10 @@ def page(browser, port, request):
     """A reader in Lima. Any script error, alert or request to another site fails the test."""
     origin, faults = f"http://127.0.0.1:{port}", []
     page = browser.new_page(
-        base_url=origin, viewport={"width": 1280, "height": 900}, timezone_id="America/Lima"
+        base_url=origin,
+        viewport={"width": 1280, "height": 900},
+        timezone_id="America/Lima",
+        has_touch=True,
     )
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog))

@@ -41,11 +41,11 @@ def series(page, chart, name, field="y"):
     return next((trace[field] for trace in traces if trace["name"] == name), None)
 
 
-def click_column(page, chart, index):
+def middle_of_column(page, chart, index):
     area = page.locator(f"#{chart} .nsewdrag")
     area.scroll_into_view_if_needed()
     box, columns = area.bounding_box(), len(series(page, chart, "Columns"))
-    page.mouse.click(box["x"] + box["width"] * (index + 0.5) / columns, box["y"] + 20, delay=100)
+    return box["x"] + box["width"] * (index + 0.5) / columns, box["y"] + 20
 
 
 def test_the_filter_agrees_with_the_query_and_lives_in_the_address(counting, page):
@@ -111,7 +111,7 @@ def test_dates_zones_and_summer_time(counting, page):
     assert address(page) == {"tz": "Europe/Madrid", "since": "2025-10-26", "until": "2025-10-26"}
     assert series(page, "volume", "P") == [1] * 25
 
-    click_column(page, "volume", 3)  # the second of the two hours that begin at 02:00
+    page.mouse.click(*middle_of_column(page, "volume", 3))  # the second hour that begins at 02:00
     expect(page.locator("#bucket .all bdi")).to_have_text(["hora 5"])
     page.keyboard.press("Escape")
     page.fill("[name=since_time]", "12:00")
@@ -175,7 +175,7 @@ def test_a_click_on_a_mark_explains_it_on_a_phone(counting, page):
 
     (spike,) = series(page, "volume", "Spikes", "x")
     assert series(page, "net", "Shifts", "x") == [spike]
-    click_column(page, "net", spike)
+    page.touchscreen.tap(*middle_of_column(page, "net", spike))
     expect(page.locator("#bucket .lead")).to_contain_text("100 tweets")
     expect(page.locator("#bucket .features")).to_contain_text("#ZumbanetCaído")
     expect(page.locator("#bucket .repeated li").first).to_contain_text("60 times")

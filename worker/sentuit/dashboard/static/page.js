@@ -7,6 +7,8 @@ import { byId, count, country, fill, listItems, span } from "./format.js";
 import { drawPanels } from "./panels.js";
 
 const REFRESH_MS = 3000;
+const LONG_RANGE_REFRESH_MS = 15_000;
+const LONG_RANGE_DAYS = 60;
 const content = byId("view");
 let timer;
 let latest = 0;
@@ -76,7 +78,9 @@ async function refresh() {
   const mine = ++latest;
   const view = await ask("view", filter());
   if (mine === latest) {
-    timer = setTimeout(() => { buckets = refresh(); }, REFRESH_MS);
+    // Months of local days are built from thousands of stored hours, and change little.
+    const isLong = view.report?.grain === "day" && view.report.buckets.length > LONG_RANGE_DAYS;
+    timer = setTimeout(() => { buckets = refresh(); }, isLong ? LONG_RANGE_REFRESH_MS : REFRESH_MS);
     if (view.error) showProblem(view);
     else show(view);
   }
