@@ -245,14 +245,15 @@ class MessageReader:
         return self._read_value(inner, original, context)
 
     def _why_no_text(self, value: Json, fields: Fields) -> str:
-        if "text" in fields:
-            return "the text is empty or is not a string"
         if "text" in self._paths:
             return f"there is no text at {self._paths['text'][:200]}"
+        column = match_names(value, {}).get("text")
+        if column and type(value[column]) in (dict, list):
+            return 'the text is a column of values: in pandas, use orient="records"'
+        if column or "text" in fields:
+            return "the text is empty or is not a string"
         if "event" in value:
             return "the message is an event of an unknown kind, and holds no post"
-        if type(value.get(match_names(value, {}).get("text", ""))) in (dict, list):
-            return 'the text is a column of values: in pandas, use orient="records"'
         return 'the object has no "text": say where it is with --field or SENTUIT_FIELDS'
 
 

@@ -114,6 +114,8 @@ def _epoch(digits: str) -> int | None:
         return 0
     if digits[0] == "2" and re.fullmatch(r"20[012]\d(0\d|1[012])[0-3]\d[012]?\d", digits):
         raise _refusal("could be a date with its hour, or seconds since 1970")
+    if len(digits) == 5:
+        raise _refusal("is a spreadsheet's day number, not a date")
     return int(digits[: _EPOCH_DIGITS[len(digits)]]) if len(digits) in _EPOCH_DIGITS else None
 
 
