@@ -39,6 +39,15 @@ def test_a_scan_covers_its_ranges_and_shows_what_retention_removed(pipeline):
         assert offsets(scanner.scan({0: range(5, 7)})) == [(0, 5), (0, 6)]
 
 
+def test_a_scan_that_retention_overtakes_goes_on_from_what_is_left(pipeline):
+    pipeline.send(3, partition=0)
+    chunks = scan(pipeline.cluster, pipeline.cluster.topic(pipeline.input), {0: range(30)})
+    assert next(chunks)[:3] == (0, 0, 3)
+    pipeline.send(27, partition=0)
+    pipeline.cluster.admin.delete_records({TopicPartition(pipeline.input, 0): 20})
+    assert offsets(chunks) == [(0, offset) for offset in range(20, 30)]
+
+
 def test_a_scan_passes_over_aborted_records_and_markers(pipeline):
     with pipeline.producer(transactional_id=pipeline.input) as producer:
         producer.init_transactions()

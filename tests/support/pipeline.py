@@ -151,10 +151,10 @@ class Pipeline:
                 TopicPartition(topic, n) for n in range(self.cluster.ensure(topic)[0].partitions)
             ]
             consumer.assign(partitions)
-            ends, found = consumer.end_offsets(partitions), []
+            ends, records = consumer.end_offsets(partitions), []
             while any(consumer.position(partition) < end for partition, end in ends.items()):
-                found += [record for some in consumer.poll(100, 5000).values() for record in some]
-            return found
+                records += [record for some in consumer.poll(100, 5000).values() for record in some]
+            return records
 
     def results(self):
         return [json.loads(record.value) for record in self.records(self.output)]

@@ -23,7 +23,7 @@ from sentuit.kafka.consumer import Consumer
 from sentuit.kafka.records import Record
 
 MOST_BATCH_BYTES = 8 * 2**20
-_GROUP_POLL_SECONDS, _SHORTEST_POLL_SECONDS = 0.2, 0.005
+_GROUP_POLL_SECONDS, _STORING_POLL_SECONDS = 0.2, 0.005
 _SLOWEST_WORK_SECONDS = 1800
 
 Cursors = Callable[[list[int]], dict[int, int] | None]
@@ -106,8 +106,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         """The next batch, which is empty after `idle_ms` without records. None while joining.
 
         It closes when it is full: at `most` records, at MOST_BATCH_BYTES, or when `accept`, which
-        sees each record, returns False. Otherwise it closes `wait_ms` after its first record, or
-        later if the last batch is still being stored.
+        sees each record, returns False. Otherwise it closes `wait_ms` after its first record, but
+        not while the last batch is still being stored.
 
         The caller must store the batch or `rewind`: the next one starts where this one ends.
         """
@@ -120,19 +120,20 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         if self._consumer.has_fetched:
             self._consumer.poll_group(0)
         records: list[Record] = []
-        size, seconds, window = 0, idle_ms / 1000, None
+        size, window, idle = 0, None, Timer(idle_ms / 1000)
         while assignment is self._assignment:
+            seconds = (window or idle).left or (_STORING_POLL_SECONDS if self._storing() else 0)
             for record in self._consumer.records(seconds):
                 records.append(record)
                 size += record.size
                 if not accept(record) or len(records) == most or size >= MOST_BATCH_BYTES:
                     return self._batch(assignment, records)
-            window = window or Timer(wait_ms / 1000)
-            if not records or (window.expired and not self._storing()):
+            if records and not window:
+                window = Timer(wait_ms / 1000)
+            if (window or idle).expired and not self._storing():
                 return self._batch(assignment, records)
-            if not self._consumer.has_backlog:
+            if window and not self._consumer.has_backlog:
                 time.sleep(window.left / 2)  # one fetch of many records is cheaper than many of one
-            seconds = max(window.left, _SHORTEST_POLL_SECONDS)
         return None
 
     def rewind(self) -> None:

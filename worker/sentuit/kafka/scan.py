@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from typing import NamedTuple
 
+from kafka import errors
+
 from sentuit.kafka.cluster import Cluster, Topic, partitions_of
 from sentuit.kafka.consumer import Consumer
 from sentuit.kafka.records import Record
@@ -35,7 +37,7 @@ class Scanner:
     def scan(self, ranges: Mapping[int, range]) -> Iterator[Chunk]:
         """Covers each partition's range with consecutive chunks, and waits for any future part.
 
-        A partition's first chunk starts later than its range if retention has removed the rest.
+        Offsets are left out before a chunk only if retention has removed them.
         Raises TopicChanged if the topic is re-created or grows.
         """
         oldest = self._cluster.offsets(self._topic, "start")
@@ -52,7 +54,15 @@ class Scanner:
         consumer.stop()
         consumer.start(cursors)
         while cursors:
-            taken = _take(consumer)
+            try:
+                taken = _take(consumer)
+            except errors.OffsetOutOfRangeError:
+                self._cluster.confirm(self._topic)
+                if self._cluster.offsets(self._topic, "start") == oldest:
+                    raise
+                # Retention has overtaken the scan.
+                yield from self.scan({n: range(at, ranges[n].stop) for n, at in cursors.items()})
+                return
             self._cluster.confirm(self._topic)
             for number, start in list(cursors.items()):
                 end = min(consumer.positions[number], ranges[number].stop)

@@ -1,14 +1,16 @@
 """Every metric of the worker."""
 
 import time
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from prometheus_client import Counter, Gauge, Histogram, Info
 
-from sentuit.kafka.reader import Batch
 from sentuit.polarity import POLARITIES
-from sentuit.stream.records import Output
 from sentuit.tweets.post import Reason
+
+if TYPE_CHECKING:
+    from sentuit.kafka.reader import Batch
+    from sentuit.stream.records import Output
 
 RESULTS = Counter("sentuit_results", "Results committed.", ["polarity"])
 REJECTS = Counter("sentuit_rejects", "Rejects committed.", ["reason"])
@@ -44,7 +46,7 @@ def start_labelling(model: str, device: str) -> None:
         REJECTS.labels(reason)
 
 
-def count_batch(batch: Batch, output: Output) -> None:
+def count_batch(batch: "Batch", output: "Output") -> None:
     """Call this when the labeller has committed a batch."""
     for polarity, count in output.polarities.items():
         RESULTS.labels(polarity).inc(count)
