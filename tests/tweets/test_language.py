@@ -1,5 +1,6 @@
 import pytest
 
+from sentuit.model.tokenizer import tokenize
 from sentuit.tweets.language import LanguageCheck
 from tests.support.samples import SPANISH
 
@@ -38,27 +39,48 @@ FOREIGN = {
 
 
 @pytest.fixture(scope="module")
-def check():
-    return LanguageCheck()
+def languages():
+    check = LanguageCheck()
+    return lambda texts: check.other_languages(texts, list(map(tokenize, texts)))
 
 
-def test_nine_in_ten_posts_in_other_languages_are_named(check):
-    named = [
-        check.other_language(text) == code for code, texts in FOREIGN.items() for text in texts
-    ]
-    assert sum(named) >= 0.9 * len(named)
+@pytest.mark.parametrize("code", FOREIGN)
+def test_posts_in_other_languages_are_named(languages, code):
+    assert set(languages(FOREIGN[code])) == {code}
 
 
-def test_spanish_short_and_wordless_posts_stay(check):
-    wordless = [
+def test_so_are_languages_that_the_table_lacks(languages):
+    texts = {
+        "nl": "Ik kan niet geloven dat de trein weer te laat is vandaag",
+        "tr": "bugün hava çok güzel, dışarı çıkmak istiyorum",
+        "ru": "RT @drug: Сегодня отличная погода, пойдём гулять",
+        "ja": "今日はとても良い天気ですね、散歩に行きましょう",
+    }
+    assert languages(list(texts.values())) == list(texts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Urresti para alcalde de Lima",
+        "Ya no tolero a Jorge Muñoz",
+        "Reggiardo va a perder",
+        "Belmont, Zurek, Kobashigawa y Beingolea",
+        "No me van a reembolsar??😡",
+        "vaya coñazo de tarde",
+        "Escuchando Shape of You en el bus",
+        "Playita #summer #with #my #best #friends #and #the #sun",
+        "ᴛᴇ ᴀᴍᴏ ᴍᴜᴄʜᴏ ᴍɪ ᴀᴍᴏʀ",
+        "¿Tú? " + "JA " * 30,
+        "ja" * 14,
         "😍" * 30,
+        "",
         "ok",
         "love it",
-        "jajajajajajajajajajajajajaja",
         "#ThrowbackThursday @the_best https://example.org/this-is-english",
-    ]
-    assert not [
-        text
-        for text in [*wordless, *(tweet["text"] for tweet in SPANISH)]
-        if check.other_language(text)
-    ]
+        "WWW.example.org/this-is-what-they-have-been-saying-about-you",
+        *(tweet["text"] for tweet in SPANISH),
+    ],
+)
+def test_spanish_short_and_wordless_posts_stay(languages, text):
+    assert languages([text]) == [None]
