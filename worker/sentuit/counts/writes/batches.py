@@ -33,6 +33,17 @@ class Results:
     """The partitions that had nothing more to read."""
     losses: Mapping[int, Loss] = field(default_factory=dict)
 
+    def between(
+        self, starts: Mapping[int, int], ends: Mapping[int, int], is_last: bool
+    ) -> "Results":
+        """A part of these. A partition that is not in `ends` has no records in it."""
+        records = [
+            record
+            for record in self.records
+            if starts[record.partition] <= record.offset < ends.get(record.partition, 0)
+        ]
+        return Results(records, starts, ends, self.caught_up if is_last else (), self.losses)
+
 
 @dataclass
 class Summary:
@@ -67,46 +78,25 @@ class BatchCounter:
         )
         summary, cursors = Summary(), dict(batch.starts)
         for part, is_last in in_parts(matched):
-            ends = batch.ends if is_last else {d.partition: d.offset + 1 for d, _ in part}
-            if not self._count_part(batch, part, cursors, ends, is_last, summary):
-                return summary
-            if not (is_last or going_on()):
+            ends = batch.ends if is_last else {each.partition: each.offset + 1 for each, _ in part}
+            covered = batch.between(cursors, ends, is_last)
+            if not (self._count_part(covered, part, summary) and (is_last or going_on())):
                 return summary
             cursors.update(ends)
         summary.finished = True
         return summary
 
-    def _count_part(
-        self,
-        batch: Results,
-        part: list[Matched],
-        starts: Mapping[int, int],
-        ends: Mapping[int, int],
-        is_last: bool,
-        summary: Summary,
-    ) -> bool:
-        store, now = self._store, self._store.clock()
-        covered = [
-            r for r in batch.records if starts[r.partition] <= r.offset < ends.get(r.partition, 0)
-        ]
-        unreadable = len(covered) - len(part)
-        fresh = {n: written_at(last, now) for n, last in {r.partition: r for r in covered}.items()}
-        fresh |= dict.fromkeys(batch.caught_up if is_last else (), now)
-        expect = self._state.guard(Field.TERMS_VERSION)
-        expect |= {Field.CURSOR.of(number): str(start) for number, start in starts.items()}
-
+    def _count_part(self, covered: Results, part: list[Matched], summary: Summary) -> bool:
+        store, unreadable = self._store, len(covered.records) - len(part)
         posts = [delivery.post for delivery, terms in part if terms]
         seen = store.held(store.keys.seen, posts)
         while True:
-            new = [each for each in part if each[1] and each[0].post not in seen]
-            repeats = [delivery for delivery, terms in part if not terms or delivery.post in seen]
-            change = Change(expect, unseen=[each.post for each, _ in new], needs_total=True)
-            self._remember(change, max((each.written_at for each, _ in new), default=now))
+            new = [(each, terms) for each, terms in part if terms and each.post not in seen]
+            repeats = [each for each, terms in part if not terms or each.post in seen]
+            change = self._moving_cursors(covered)
+            self._remember(change, [each for each, _ in new])
             self._mark_repeats(change, repeats)
             tally = add_counts(change, new, store, self._state)
-            change.set |= {Field.CURSOR.of(number): end for number, end in ends.items()}
-            change.set |= {Field.FRESH.of(number): int(moment) for number, moment in fresh.items()}
-            change.set |= {Field.LOST.of(number): loss for number, loss in batch.losses.items()}
             others = {
                 Field.UNDATED: tally.undated,
                 Field.UNREADABLE: unreadable,
@@ -123,8 +113,20 @@ class BatchCounter:
             if seen <= seen_before:
                 return False
 
-    def _remember(self, change: Change, time: float) -> None:
-        settings = self._store.settings
+    def _moving_cursors(self, covered: Results) -> Change:
+        now, latest = self._store.clock(), {each.partition: each for each in covered.records}
+        fresh = {number: written_at(record, now) for number, record in latest.items()}
+        fresh |= dict.fromkeys(covered.caught_up, now)
+        starts = {Field.CURSOR.of(number): str(start) for number, start in covered.starts.items()}
+        change = Change(self._state.guard(Field.TERMS_VERSION) | starts, needs_total=True)
+        change.set |= {Field.CURSOR.of(number): end for number, end in covered.ends.items()}
+        change.set |= {Field.FRESH.of(number): int(moment) for number, moment in fresh.items()}
+        change.set |= {Field.LOST.of(number): loss for number, loss in covered.losses.items()}
+        return change
+
+    def _remember(self, change: Change, new: Sequence[Delivery]) -> None:
+        change.unseen = [each.post for each in new]
+        settings, time = self._store.settings, max((each.written_at for each in new), default=0)
         limits = settings.repeat_window_hours * HOUR, settings.max_remembered_posts
         for some in slices(change.unseen, 500):
             keys: dict[str, KeyType] = {self._store.keys.seen: "hash"}
@@ -134,9 +136,8 @@ class BatchCounter:
         bits = defaultdict(list)
         for repeat in repeats:
             block, bit = divmod(repeat.offset, OFFSETS_IN_A_BLOCK)
-            bits[self._store.keys.repeats(self._state.topic_id, repeat.partition, block)].append(
-                bit
-            )
+            key = self._store.keys.repeats(self._state.topic_id, repeat.partition, block)
+            bits[key].append(bit)
         for key, some in bits.items():
             change.run("set_bits", {key: "string"}, some, self._retention, calls=len(some) + 2)
 
