@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from sentuit.polarity import UNKNOWN_VARIANT
@@ -66,9 +66,12 @@ def read_variant(value: object) -> str | None:
 
 def country_of(text: str) -> str | None:
     """The code of any country, or of a Spanish-speaking one that is given by name."""
-    if text in SPANISH_SPEAKING:
-        return text
-    name = plain(text[:100]).strip('"')
+    return text if text in SPANISH_SPEAKING else _country_named(text[:100])
+
+
+@lru_cache(1024)
+def _country_named(text: str) -> str | None:
+    name = plain(text).strip('"')
     if name != "na" and (code := _CODE.fullmatch(name)):
         country = code[1].upper()
         return country if country in SPANISH_SPEAKING or country in _country_codes() else None

@@ -24,6 +24,7 @@ _X_EVENTS = frozenset(
 _BESIDE_X_EVENTS = frozenset({"data", "__twarc", "timestamp_ms", "includes", "matching_rules"})
 _BESIDE_X_DATA = frozenset({"includes", "meta", "matching_rules"})
 _ERROR_FIELDS = frozenset({"error", "message", "code", "status"})
+_INCLUDED_KINDS = (("tweets", "post"), ("posts", "post"), ("users", "user"), ("places", "place"))
 _X_PROBLEM = re.compile(r"https://api\.(?:twitter|x)\.com/.*problems/|about:blank")
 _X_ADDRESS = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/.*/status(?:es)?/(\d+)")
 _X_HANDLE = re.compile(r"\w{1,50}", re.ASCII)
@@ -144,25 +145,26 @@ def open_wrapper(wrapper: Json, key: str, inherited: Fields) -> Includes | None:
     listed = wrapper.get("includes")
     if type(listed) is not dict:
         return None
-    return {
-        ("tweets" if kind == "posts" else kind, str(item.get("id"))): item
-        for kind in ("tweets", "posts", "users", "places")
-        if kind in listed
-        for item in _objects(listed[kind])
-    }
+    includes = {}
+    for name, kind in _INCLUDED_KINDS:
+        if type(items := listed.get(name)) is list:
+            for item in items:
+                if type(item) is dict:
+                    includes[kind, str(item.get("id"))] = item
+    return includes
 
 
 def joined(post: Json, includes: Includes) -> Json:
     """An X v2 post with its author, place and retweeted original in it, as twarc flattens it."""
     post = post.copy()
-    if author := includes.get(("users", str(post.get("author_id")))):
+    if author := includes.get(("user", str(post.get("author_id")))):
         post["author"] = author
-    if "geo" in post and (place := includes.get(("places", str(at(post["geo"], "place_id"))))):
+    if "geo" in post and (place := includes.get(("place", str(at(post["geo"], "place_id"))))):
         post["place"] = place
-    for name in ("referenced_tweets", "referenced_posts"):
-        for reference in _objects(post[name]) if name in post else ():
+    if references := post.get("referenced_tweets") or post.get("referenced_posts"):
+        for reference in _objects(references):
             if reference.get("type") == "retweeted":
-                post["retweeted_status"] = includes.get(("tweets", str(reference.get("id"))))
+                post["retweeted_status"] = includes.get(("post", str(reference.get("id"))))
     return post
 
 

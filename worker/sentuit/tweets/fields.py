@@ -154,6 +154,8 @@ class _Names:
             if type(value) is dict:
                 if nested:
                     nested.collect(value, fields)
+                    if len(value) != 1:
+                        continue
                 value = untyped(value)
                 if type(value) is dict and field not in ("id", "created_at"):
                     continue

@@ -233,9 +233,10 @@ class MessageReader:
             return [None]
         if type(inner) is str and (value := decoding.deserialized(inner)) is not None:
             inner = value
-        # Of a page's fields, only the country holds for each of its posts.
-        for name in fields.keys() - {"variant", "country"} if type(inner) is list else ["text"]:
-            fields.pop(name, None)
+        fields.pop("text", None)
+        if type(inner) is list:  # of a page's fields, only the country holds for each post
+            for name in fields.keys() - {"variant", "country"}:
+                del fields[name]
         includes = envelopes.open_wrapper(wrapper, key, fields)
         context = _Context(
             context.totals, (wrapper | {key: inner}, *context.parents), fields, includes

@@ -15,6 +15,7 @@ _MANUAL_RETWEET = re.compile(r"RT @\w+:")
 _TRUE = frozenset("true t verdadero 1 1.0 yes y si sí".split())
 _RETWEET_TYPES = frozenset("retweet retweeted rt repost share".split())
 _REPLY_TYPES = frozenset("reply replied_to respuesta".split())
+_MARKS = frozenset({"retweet", "retweet_of", "reply", "reply_to", "post_type"})
 _BASIC_FIELDS = frozenset({"text", "id", "created_at", "variant"})
 # What exports write for the id of a post that was not retweeted or replied to.
 _NO_ID = (None, 0, -1, "0", "0.0", "-1", "False", "FALSE", "false")
@@ -57,11 +58,15 @@ def read_post(fields: Fields, original: Any, order: DateOrder | None) -> Post:
         return post
     if not variant:
         _locate(post, fields)
-    post_type = get("post_type")
-    if not post.retweet:
-        post.retweet = _is_marked(get("retweet"), get("retweet_of"), post_type, _RETWEET_TYPES)
-    post.reply = _is_marked(get("reply"), get("reply_to"), post_type, _REPLY_TYPES)
-    if (url := _short_text(get("url"))) and url.startswith(("https://", "http://")):
+    if not _MARKS.isdisjoint(fields):
+        post_type = get("post_type")
+        post.retweet |= _is_marked(get("retweet"), get("retweet_of"), post_type, _RETWEET_TYPES)
+        post.reply = _is_marked(get("reply"), get("reply_to"), post_type, _REPLY_TYPES)
+    if (
+        "url" in fields
+        and (url := _short_text(fields["url"]))
+        and url.startswith(("https://", "http://"))
+    ):
         post.url = url
     # Some exports give the profile's address, or the whole user as text.
     if (author := _short_text(get("author"))) and author[0] != "{":
