@@ -110,3 +110,11 @@ def test_what_a_file_lacks_is_said(tmp_path):
     assert "No such file" in error_line(sentuit("counts", tmp_path / "absent"))
     with pytest.raises(SentuitError, match="no tweet could be read"):
         Counts.from_file(written(tmp_path / "other", [{"a": 1}]))
+
+
+def test_accents_are_part_of_a_word_however_they_are_encoded(tmp_path):
+    texts = ["más caída 👍🏽", "ma\u0301s CAI\u0301DA 👍", "caida"]
+    explanation = Counts.from_file(
+        written(tmp_path / "in", [result(text=t) for t in texts])
+    ).explain()
+    assert [(word.text, word.tweets) for word in explanation.words] == [("caída", 3), ("👍", 2)]

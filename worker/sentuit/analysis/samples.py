@@ -11,12 +11,14 @@ from itertools import pairwise
 from sentuit.analysis.source import Tweet, Weighted
 from sentuit.text import LINK, unescape, without_accents
 
-_LEAST_OVERLAP = 0.7
+_LEAST_OVERLAP = 0.65
 _LEAST_SAMPLE = 20
 _LONGEST_TEXT = 1000
 
 _LINK_OR_RETWEET = re.compile(rf"{LINK}|^RT @\w+:?")
-_TOKEN = re.compile(r"[#@]\w+|\w+|[\u2600-\u27bf\U0001F300-\U0001F3FA\U0001F400-\U0001FAFF]")
+_TOKEN = re.compile(
+    r"[#@]?\w[\w\u0300-\u036f]*|[\u2600-\u27bf\U0001F300-\U0001F3FA\U0001F400-\U0001FAFF]"
+)
 
 
 class Reservoir:
@@ -93,6 +95,6 @@ def tokens_of(text: str) -> list[str]:
     return _TOKEN.findall(_LINK_OR_RETWEET.sub(" ", unescape(text[:_LONGEST_TEXT])))
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=50_000)
 def folded(token: str) -> str:
     return without_accents(token).lower() or token

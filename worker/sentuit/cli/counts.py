@@ -2,12 +2,13 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from sentuit.cli import options, printing, tracking
+from sentuit.cli import options, printing
 from sentuit.errors import Unavailable
 
 if TYPE_CHECKING:
@@ -123,19 +124,20 @@ def tweets(as_csv: bool, **given: Any) -> None:
       sentuit tweets --term movistar --last 24h --polarity N --csv > complaints.csv
     """
     from sentuit.files import writing
+    from sentuit.settings.files import FileSettings
 
     source, filters = open_counts(given)
     with printing.progress("Searching", "results") as show:
         listing = source.tweets(show, **filters)
         batches = iter(lambda: list(islice(listing, _TWEETS_AT_ONCE)), [])
         first = next(batches, [])
-        # Kept fields get columns if the first batch has them.
-        kept = list(dict.fromkeys(path for each in first for path in each.get("extra", ())))
+        # The header comes first, so only kept fields that are named or seen by then get a column.
+        seen = (path for tweet in first for path in tweet.get("extra", ()))
+        kept = list(dict.fromkeys([*FileSettings.load(keep=given["keep"]).keep, *seen]))
         printing.write(writing.result_header(kept) if as_csv else b"")
+        render = partial(writing.result_rows, keep=kept) if as_csv else writing.json_lines
         for batch in chain([first], batches):
-            printing.write(
-                writing.result_rows(batch, kept) if as_csv else writing.json_lines(batch)
-            )
+            printing.write(render(batch))
     _tell(listing.notices)
 
 
@@ -181,4 +183,4 @@ def _tell(notices: list[str]) -> None:
         click.echo(notice, err=True)
 
 
-COMMANDS = [counts, tweets, explain, dashboard, *tracking.COMMANDS]
+COMMANDS = [counts, tweets, explain, dashboard]

@@ -19,7 +19,7 @@ from sentuit.analysis.source import Liveness, Progress, Reading, Tweet, Weighted
 from sentuit.counts.keys import MINUTE, Bucket
 from sentuit.counts.posts import deletable_ids, digest, identity, minute_of
 from sentuit.counts.state import Term
-from sentuit.counts.subjects import Matcher, looks_like_query
+from sentuit.counts.subjects import Matcher, check_term, looks_like_query
 from sentuit.counts.tally import Tally
 from sentuit.counts.terms import term_key
 from sentuit.querying.file_results import FileResults
@@ -124,7 +124,10 @@ class FileSource:
 
 
 def _key(term: str) -> str:
-    return term if looks_like_query(term) else term_key(term)
+    if looks_like_query(term):
+        return term
+    check_term(term)
+    return term_key(term)
 
 
 def _matcher(terms: Sequence[str]) -> Matcher:
