@@ -9,13 +9,14 @@ import pytest
 
 from sentuit import Labeller
 from sentuit.model import runtime
-from sentuit.model.bundle import open_bundle
+from sentuit.model.bundle import HALF_GRAPH, open_bundle
 from tests.support.samples import SPANISH
 
 pytestmark = pytest.mark.gpu
 FOLDER = Path(os.environ.get("GPU_TEST_MODEL") or open_bundle().folder)
 HEAVY = {
     "Attention",
+    "MultiHeadAttention",
     "MatMul",
     "FusedMatMul",
     "Gemm",
@@ -28,18 +29,27 @@ HEAVY = {
 def test_cuda_agrees_with_the_cpu():
     texts = [" ".join([tweet["text"]] * times) for tweet in SPANISH for times in (1, 3, 20)]
     on_cpu, on_cuda = (
-        Labeller.load(FOLDER, device=device).label(texts) for device in ("cpu", "cuda")
+        Labeller.load(FOLDER, device=device, precision="float32").label(texts)
+        for device in ("cpu", "cuda")
     )
     for one, other in zip(on_cpu, on_cuda, strict=True):
         assert one["polarity"] == other["polarity"]
         assert one["scores"] == pytest.approx(other["scores"], abs=0.001)
 
 
+def test_the_fast_graph_is_close_to_the_exact_one_in_any_batch():
+    texts = [tweet["text"] for tweet in SPANISH]
+    fast, exact = (Labeller.load(FOLDER, device="cuda", precision=p) for p in ("fast", "float32"))
+    for text, one, other in zip(texts, fast.label(texts), exact.label(texts), strict=True):
+        assert one["scores"] == pytest.approx(other["scores"], abs=0.01)
+        assert one["scores"] == pytest.approx(fast.label([text])[0]["scores"], abs=0.001)
+
+
 def test_no_heavy_node_falls_back_to_the_cpu(tmp_path):
     options = runtime.ort.SessionOptions()
     options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "profile")
     cuda = runtime.CudaRuntime(
-        FOLDER / "model.onnx", options, open_bundle(FOLDER).manifest.window, 0
+        open_bundle(FOLDER).graph(HALF_GRAPH), options, open_bundle(FOLDER).manifest.window, 0
     )
     cuda.run([[5, 6, 7]], np.zeros(1, np.int64))
     events = [

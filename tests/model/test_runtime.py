@@ -8,10 +8,15 @@ import pytest
 from sentuit import Labeller, SentuitError
 from sentuit.model import runtime
 from sentuit.model.bundle import open_bundle
+from sentuit.settings import ModelSettings
 
-GRAPH = open_bundle().folder / "model.onnx"
 ROWS = [list(range(1, 2 + size % 90)) for size in range(200)]
 POOLED = np.zeros(len(ROWS), np.int64)
+
+
+def opened(device):
+    settings = ModelSettings.load(device=device, threads=1, precision="float32")
+    return runtime.open_runtime(open_bundle(), settings)
 
 
 @pytest.fixture
@@ -19,7 +24,7 @@ def pretend_cuda(monkeypatch):
     class Session(runtime.ort.InferenceSession):
         shapes, most_rows, starts = set(), 64, True
 
-        def __init__(self, graph, options, providers):
+        def __init__(self, graph, options, providers, **more):
             super().__init__(graph, options, providers=[runtime.CPU])
 
         def get_providers(self):
@@ -42,8 +47,8 @@ def pretend_cuda(monkeypatch):
 
 
 def test_cuda_uses_only_warmed_shapes_and_shrinks_when_out_of_memory(pretend_cuda):
-    expected = runtime.open_runtime(GRAPH, 96, "cpu", 1).run(ROWS, POOLED)
-    cuda = runtime.open_runtime(GRAPH, 96, "cuda:1", 1)
+    expected = opened("cpu").run(ROWS, POOLED)
+    cuda = opened("cuda:1")
     warmed = set(pretend_cuda.shapes)
     assert (cuda.device, cuda.batch_sizes) == ("cuda:1", [8, 64])
     np.testing.assert_allclose(cuda.run(ROWS, POOLED), expected, atol=1e-4)
@@ -62,10 +67,18 @@ def test_a_provider_that_silently_falls_back_is_an_error_for_cuda_and_a_log_line
 ):
     pretend_cuda.starts = False
     with pytest.raises(SentuitError, match="CUDA did not start"):
-        runtime.open_runtime(GRAPH, 96, "cuda", 1)
+        opened("cuda")
     with caplog.at_level(logging.INFO):
-        assert runtime.open_runtime(GRAPH, 96, "auto", 1).device == "cpu"
+        assert opened("auto").device == "cpu"
     assert "CUDA did not start" in caplog.text
+
+
+def test_complaints_about_missing_cuda_libraries_stay_out_of_the_results(
+    pretend_cuda, monkeypatch, capsys
+):
+    monkeypatch.setattr(runtime.ort, "preload_dlls", lambda: print("Failed to load libcudnn"))
+    opened("auto")
+    assert capsys.readouterr() == ("", "Failed to load libcudnn\n")
 
 
 def test_cuda_without_its_provider_says_what_to_install(monkeypatch):

@@ -11,9 +11,9 @@ FILLERS = "el la de que y en un por con para hoy todo esto muy mi hermano".split
 WORDS = [*FILLERS, *(word for words in SIGNS.values() for word in words)]
 
 
-def made_up(chance, count, country=None, signs=SIGNS):
+def made_up(draw, count, country=None, signs=SIGNS):
     for number in range(count):
         label = list(signs)[number % len(signs)]
-        words = [*chance.choices(FILLERS, k=chance.randint(3, 6)), chance.choice(signs[label])]
-        chance.shuffle(words)
+        words = [*draw.choices(FILLERS, k=draw.randint(3, 6)), draw.choice(signs[label])]
+        draw.shuffle(words)
         yield " ".join(words + ([DIALECT[country]] if country else [])), label

@@ -17,22 +17,30 @@ from transformers import (
 )
 
 from sentuit.cli.main import main
-from tests.support.made_up import DIALECT, WORDS, made_up
+from tests.support.made_up import DIALECT, SIGNS, WORDS, made_up
 
 
 @pytest.fixture(scope="session")
 def data(tmp_path_factory):
-    folder, chance = tmp_path_factory.mktemp("data"), random.Random(0)
+    folder, draw = tmp_path_factory.mktemp("data"), random.Random(0)
     for name in ("model-labelled", "tweets", "intertass2019", "country-words"):
         (folder / name).mkdir()
-    for split, count in (("train", 600), ("dev", 60)):
-        rows = "".join(f"{label}\t\tmade_up\t{text}\n" for text, label in made_up(chance, count))
-        (folder / f"model-labelled/{split}.tsv").write_text(f"label\tcountry\tsource\ttext\n{rows}")
+    sizes = {"train": 400, "train-2": 200, "written": 40, "dev": 60, "service-dev": 40}
+    for name, count in sizes.items():
+        rows = "".join(f"{label}\t\tmade_up\t{text}\n" for text, label in made_up(draw, count))
+        (folder / f"model-labelled/{name}.tsv").write_text(f"label\tsecond\tsource\ttext\n{rows}")
+    with (folder / "model-labelled/written.tsv").open("a") as file:
+        file.writelines(f"NONE\t\tmade_up\thoy martes {word}\n" for word in DIALECT.values())
+    with lzma.open(folder / "model-labelled/large-teacher.tsv.xz", "wt", encoding="utf-8") as file:
+        print(*SIGNS, "source", "text", sep="\t", file=file)
+        for text, label in made_up(draw, 200):
+            print(*(4 * (name == label) for name in SIGNS), "made_up", text, sep="\t", file=file)
+    for split in ("train", "dev"):
         for country in DIALECT:
             tweets = "".join(
                 f"<tweet><content>{text}</content><lang>es</lang><sentiment><polarity><value>{label}"
                 "</value></polarity></sentiment></tweet>"
-                for text, label in made_up(chance, 32, country)
+                for text, label in made_up(draw, 32, country)
             )
             (folder / f"intertass2019/intertass_{country.lower()}_{split}.xml").write_text(
                 f"<tweets>{tweets}</tweets>"
@@ -40,9 +48,7 @@ def data(tmp_path_factory):
     for source, count in (("pan17_a", 950), ("pan17_b", 40)):
         with lzma.open(folder / f"tweets/{source}.tsv.xz", "wt", encoding="utf-8") as file:
             for country in ("ES", "MX", "PE"):
-                file.writelines(
-                    f"{country}\t{text}\n" for text, _ in made_up(chance, count, country)
-                )
+                file.writelines(f"{country}\t{text}\n" for text, _ in made_up(draw, count, country))
     for country in ("CR", "MX", "PE", "UY"):
         with gzip.open(folder / f"country-words/{country}.tsv.gz", "wt", encoding="utf-8") as file:
             file.write("token\toccs\tndocs\tweight\n")
@@ -106,8 +112,8 @@ def tiny(data, encoders):
             "feed_forward": 16,
             "window": 24,
         },
-        "first_round": {"batch_size": 16, "rate": 0.01},
-        "second_round": {"batch_size": 32, "rate": 0.005, "epochs": 1},
+        "long_posts": 100,
+        "schedule": {"batch_size": 32, "rate": 0.01},
     }
     (data / "recipe.json").write_text(json.dumps(recipe))
     return ["--data", data, "--recipe", data / "recipe.json"]

@@ -1,38 +1,116 @@
 import numpy as np
 import pytest
 import torch
+import transformers
 
-from sentuit.model.runtime import open_runtime, padded
+from sentuit.model import runtime
+from sentuit.model.bundle import GRAPH, HALF_GRAPH, INT8_GRAPH, open_bundle
+from sentuit.model.runtime import padded
 from sentuit_training.bundling.export import export, load_network
+from sentuit_training.bundling.large import LargeModel
+from sentuit_training.bundling.records import Recipe
 from sentuit_training.learning.calibration import Calibration
-from sentuit_training.learning.network import Architecture, TweetNetwork, kept_words
+from sentuit_training.learning.network import TweetNetwork, kept_words
+from sentuit_training.learning.pretrained import EncoderRecipe, PretrainedEncoder
 from sentuit_training.recipes.paper import network as paper
+from sentuit_training.recipes.student import StudentRecipe
+from tests.support.servers import ROOT
 
-SHAPES = [
-    Architecture(),
-    paper.architecture(300),
-    paper.architecture(300, encoders=2, positions=True),
-]
+SHAPES = {
+    "shipped": StudentRecipe().architecture,
+    "1-TE-NoPos": paper.architecture(300),
+    "2-TE-Pos": paper.architecture(300, encoders=2, positions=True),
+}
+CALIBRATION = Calibration(biases=(0.5, 0, -0.5, 0), temperature=0.5)
 
 
-@pytest.mark.parametrize("shape", SHAPES, ids=["shipped", "1-TE-NoPos", "2-TE-Pos"])
-def test_onnx_runtime_agrees_with_torch_on_any_shape(tmp_path, shape):
+def on_cpu(graph):
+    options = runtime.ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    return runtime.CpuRuntime(graph, options)
+
+
+def batches(window, words):
+    generator = np.random.default_rng(0)
+    for lengths in ([1], [window], [3, 17, 1, 30, 9], [5] * 130):
+        rows = [generator.integers(3, words, length).tolist() for length in lengths]
+        yield rows, generator.integers(0, 3, len(rows))
+
+
+def torch_scores(network, rows, variants):
+    logits = network(torch.from_numpy(padded(rows)), torch.from_numpy(variants))
+    return CALIBRATION.probabilities(logits.detach().numpy())
+
+
+def padded_scores(graph, rows, variants):
+    """As the CUDA runtime feeds a float graph."""
+    return on_cpu(graph).session.run(None, {"ids": padded(rows), "variant": variants})[0]
+
+
+def random_network(shape):
     torch.manual_seed(0)
     network = TweetNetwork(shape, torch.randn(50, shape.width), variants=2).eval()
-    network.variant_biases.data.normal_()
-    calibration = Calibration(biases=(0.5, 0, -0.5, 0), temperature=0.5)
-    export(network, calibration, tmp_path / "model.onnx")
-    served = open_runtime(tmp_path / "model.onnx", shape.window, "cpu", 1)
-    reloaded = load_network(tmp_path / "model.onnx", shape)
-    random = np.random.default_rng(0)
-    for lengths in ([1], [shape.window], [3, 17, 1, 40, 9], [5] * 130):
-        rows = [random.integers(0, 50, length).tolist() for length in lengths]
-        variants = random.integers(0, 3, len(rows))
+    for name, weight in network.named_parameters():
+        if name in ("variant_biases", "pooling_query"):
+            weight.data.normal_(std=0.1)
+    return network
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_the_float_graph_agrees_with_torch_on_any_shape(tmp_path, name):
+    network = random_network(SHAPES[name])
+    export(network, CALIBRATION, tmp_path)
+    reloaded = load_network(tmp_path, network.shape)
+    for batch in batches(network.shape.window, 50):
+        scores = padded_scores(tmp_path / GRAPH, *batch)
+        np.testing.assert_allclose(scores, torch_scores(reloaded, *batch), atol=1e-5)
+        # The stored embeddings are int8.
+        np.testing.assert_allclose(scores, torch_scores(network, *batch), atol=5e-3)
+
+
+def test_the_int8_graph_is_close_to_torch_and_ignores_the_batch(tmp_path):
+    network = random_network(SHAPES["shipped"])
+    export(network, CALIBRATION, tmp_path)
+    served = on_cpu(tmp_path / INT8_GRAPH)
+    for rows, variants in batches(network.shape.window, 50):
         scores = served.run(rows, variants)
-        inputs = torch.from_numpy(padded(rows)), torch.from_numpy(variants)
-        for source, tolerance in ((reloaded, 1e-5), (network, 5e-3)):  # the latter before int8
-            expected = calibration.probabilities(source(*inputs).detach().numpy())
-            np.testing.assert_allclose(scores, expected, atol=tolerance)
+        np.testing.assert_allclose(scores, torch_scores(network, rows, variants), atol=0.02)
+        np.testing.assert_allclose(served.run(rows[-1:], variants[-1:]), scores[-1:], atol=1e-6)
+
+
+def test_the_network_of_a_released_bundle_can_still_be_tuned():
+    folder = ROOT / "tests/stored/bundle-1"
+    shape = Recipe.of(open_bundle(folder).manifest).architecture
+    logits = load_network(folder, shape)(torch.tensor([[1, 2]]), torch.tensor([0]))
+    expected = on_cpu(folder / GRAPH).run([[1, 2]], np.zeros(1, np.int64))
+    calibration = Recipe.of(open_bundle(folder).manifest).calibration
+    np.testing.assert_allclose(
+        calibration.probabilities(logits.detach().numpy()), expected, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("family", ["bert", "xlm-roberta"])
+def test_every_graph_of_an_encoder_with_an_adapter_agrees_with_torch(encoders, tmp_path, family):
+    torch.manual_seed(0)
+    tiny = transformers.AutoConfig.from_pretrained(encoders / "bare").to_diff_dict()
+    config = transformers.AutoConfig.for_model(**tiny | {"model_type": family, "pad_token_id": 0})
+    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(encoders / "bare").save_pretrained(tmp_path)
+    network = PretrainedEncoder(EncoderRecipe(encoder=str(tmp_path), rank=2)).eval()
+    for weight in network.adapter().values():
+        weight.normal_(std=0.1)
+    cases = list(batches(network.window, config.vocab_size))
+    expected = [torch_scores(network, *batch) for batch in cases]
+
+    LargeModel(network, CALIBRATION).write(tmp_path)
+    int8 = on_cpu(tmp_path / INT8_GRAPH)
+    for (rows, variants), wanted in zip(cases, expected, strict=True):
+        for graph in (GRAPH, HALF_GRAPH):
+            scores = padded_scores(tmp_path / graph, rows, variants)
+            np.testing.assert_allclose(scores, wanted, atol=0.02)
+        scores = int8.run(rows, variants)
+        np.testing.assert_allclose(scores, wanted, atol=0.04)
+        np.testing.assert_allclose(int8.run(rows[-1:], variants[-1:]), scores[-1:], atol=1e-6)
 
 
 def test_word_order_matters_only_with_positions():

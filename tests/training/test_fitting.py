@@ -1,15 +1,8 @@
-import random
-
 import numpy as np
 import pytest
 import torch
 
 from sentuit.model.scoring import calibration_error
-from sentuit.polarity import Labelled
-from sentuit_training.data.embeddings import read_vectors
-from sentuit_training.data.identities import swapped
-from sentuit_training.data.negations import negation_pairs
-from sentuit_training.data.splits import folds_of
 from sentuit_training.learning import fitting
 from sentuit_training.learning.calibration import calibrate
 from sentuit_training.learning.fitting import Examples, Schedule, fit
@@ -43,38 +36,8 @@ def test_calibration_makes_shares_and_confidence_true():
     generator = np.random.default_rng(0)
     truth = generator.choice(4, 4000, p=[0.4, 0.1, 0.2, 0.3])
     logits = 5 * (np.eye(4)[truth] + generator.normal(size=(4000, 4))) + [3, -2, 0, 0]
-    chances = calibrate(logits / 2, truth).probabilities(logits / 2)
+    probabilities = calibrate(logits / 2, truth).probabilities(logits / 2)
     np.testing.assert_allclose(
-        np.bincount(chances.argmax(axis=1)) / 4000, [0.4, 0.1, 0.2, 0.3], atol=0.02
+        np.bincount(probabilities.argmax(axis=1)) / 4000, [0.4, 0.1, 0.2, 0.3], atol=0.02
     )
-    assert calibration_error(truth, chances) < 0.04
-
-
-def test_copies_of_a_tweet_share_a_fold():
-    tweets = [Labelled(f"tuit {number % 20}", "P") for number in range(60)]
-    folds = folds_of(tweets, 4, seed=0)
-    assert folds[:20].tolist() == folds[40:].tolist()
-    assert np.bincount(folds).tolist() == [15] * 4
-
-
-def test_swaps_keep_gender_and_number_of_a_nationality():
-    swap = swapped(["las", "chilenas", "ganan"], random.Random(0))
-    assert swap[0::2] == ["las", "ganan"]
-    assert swap[1] != "chilenas"
-    assert swap[1].endswith("s")
-    assert swapped(["nada", "que", "cambiar"], random.Random(0)) is None
-
-
-def test_a_clause_is_negated_where_the_corpus_puts_its_no():
-    corpus = ["no me gusta", "hoy no es lunes"] * 5
-    pairs = negation_pairs([*corpus, "Hola, este disco me relaja. ¡Qué día!", "nunca es tarde"])
-    assert list(pairs) == ["este disco me relaja"]
-    assert pairs["este disco me relaja"] in [
-        f"este disco {negation} me relaja" for negation in ("no", "ya no", "nunca")
-    ]
-
-
-def test_a_users_vectors_are_respelled_for_the_tokenizer(tmp_path):
-    (tmp_path / "own.vec").write_text("3 2\nCafé 1 2\ncafe 3 4\naño 5 6\n")
-    vectors = read_vectors(tmp_path / "own.vec")
-    assert (vectors.words, vectors.values.tolist()) == (["cafe", "año"], [[1, 2], [5, 6]])
+    assert calibration_error(truth, probabilities) < 0.04

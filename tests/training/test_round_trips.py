@@ -5,12 +5,16 @@ import random
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 import transformers
 
 from sentuit import Labeller
 from sentuit.model.bundle import open_bundle
+from sentuit.model.scoring import paired_interval
+from sentuit_training.recipes import accurate
+from sentuit_training.recipes.tune import Tuned
 from tests.support.made_up import DIALECT, SIGNS, made_up
 
 pytestmark = pytest.mark.xdist_group("training")
@@ -36,7 +40,8 @@ def test_student_from_teacher_to_served_bundle(train, tiny, tmp_path):
     assert [result["variant"] for result in detected] == list(DIALECT)
     card = (tmp_path / "a/README.md").read_text()
     assert "model-labelled" in card
-    assert "labelled 900 more tweets" in card
+    assert "probabilities for 1,100 tweets" in card
+    assert "model-written" in card
 
     train("student", *tiny[:2], "--recipe", tmp_path / "a/manifest.json", "--out", tmp_path / "b")
     assert (
@@ -65,18 +70,19 @@ def test_reproduce_prints_every_table(train, tiny):
 
 
 def test_tune_learns_new_meanings_and_each_variants_shares(train, tmp_path):
-    chance, signs = random.Random(0), {"Positivo": ["martes"], "neg": ["oficina"]}
+    draw, signs = random.Random(0), {"Positivo": ["martes"], "neg": ["oficina"]}
     rows = [
-        (*tweet, country) for country in ("MX", "PE") for tweet in made_up(chance, 200, signs=signs)
+        (*tweet, country) for country in ("MX", "PE") for tweet in made_up(draw, 200, signs=signs)
     ]
     rows += [
         (text, label, country)
         for country, label in (("MX", "pos"), ("PE", "neg"))
-        for text, _ in made_up(chance, 150, signs={"": ["mesa"]})
+        for text, _ in made_up(draw, 150, signs={"": ["mesa"]})
     ]
     arguments = ["tune", write_table(tmp_path / "mine.csv", rows), "--out", tmp_path / "mine"]
     printed = train(*arguments)
     assert "never answers NEU or NONE" in printed
+    assert "Verdict: better" in printed
     scores = open_bundle(tmp_path / "mine").manifest.scores["polarity"]
     before, after = (
         scores[f"Held out, {when} tuning"]["all"]["macro_f1"] for when in ("before", "after")
@@ -91,6 +97,61 @@ def test_tune_learns_new_meanings_and_each_variants_shares(train, tmp_path):
 
     assert "--overwrite" in train(*arguments, code=1)
     train(*arguments, "--overwrite")
+
+
+def test_tune_does_not_advise_a_model_that_is_not_shown_to_be_better(train, tmp_path):
+    signs = {"P": ["genial"], "N": ["horrible"]}
+    rows = [(*tweet, "") for tweet in made_up(random.Random(0), 30, signs=signs)]
+    printed = train("tune", write_table(tmp_path / "few.csv", rows), "--out", tmp_path / "out")
+    assert "too few labels to tell" in printed
+    assert "Serve it" not in printed
+
+
+@pytest.mark.parametrize(
+    ("wrong_before", "wrong_after", "verdict"),
+    [(60, 20, "better"), (20, 60, "worse"), (20, 22, "unclear"), (20, 20, "unclear")],
+)
+def test_the_verdict_comes_from_a_paired_interval(wrong_before, wrong_after, verdict):
+    truth = np.arange(200) % 4
+    before, after = ((truth + (np.arange(200) < n)) % 4 for n in (wrong_before, wrong_after))
+    assert Tuned(None, {}, {}, paired_interval(truth, before, after)).verdict == verdict
+
+
+def test_the_accurate_path_from_an_adapter_to_a_served_vote(
+    train, encoders, data, tmp_path, monkeypatch
+):
+    table = write_table(tmp_path / "mine.csv", [(*t, "") for t in made_up(random.Random(0), 400)])
+    options = ["--rank", 4, "--rate", 0.02, "--epochs", 6, "--out", tmp_path / "tuned"]
+    train("encoder", encoders / "bare", table, *options)
+    assert labels(tmp_path / "tuned") == list(SIGNS)
+
+    adapter = str(tmp_path / "tuned/adapter.safetensors")
+    tiny = {"encoder": str(encoders / "bare"), "revision": None, "layers": 1, "rank": 4}
+    recipe = accurate.ACCURATE.model_copy(update=tiny | {"adapter": adapter})
+    monkeypatch.setattr(accurate, "ACCURATE", recipe)
+    train("accurate", "--out", tmp_path / "accurate")
+    card = (tmp_path / "accurate/README.md").read_text()
+    assert all(words in card for words in ("model-labelled", "model-written", "low-rank adapter"))
+    labeller = Labeller.load(tmp_path / "accurate", reject_other_languages=False)
+    together = [result["scores"] for result in labeller.label(PROBES)]
+    assert together == [labeller.label([text])[0]["scores"] for text in PROBES]
+    # The tiny encoder does not know these two emoji, so only the vote can tell them apart.
+    happy, angry = (result["scores"]["P"] for result in labeller.label(["hoy 😍", "hoy 😡"]))
+    assert happy > angry
+
+    printed = train("accurate", "--data", data, "--out", tmp_path / "accurate", "--overwrite")
+    assert "InterTASS dev sets" in printed
+    assert labels(tmp_path / "accurate") == list(SIGNS)
+
+    again = ["encoder", "accurate", table, "--epochs", 1, "--out", tmp_path / "again"]
+    train(*again)
+    assert labels(tmp_path / "again") == list(SIGNS)
+    assert "does not fit" in train(*again, "--overwrite", "--rank", 2, code=1)
+
+
+def test_the_accurate_calibration_is_that_of_the_shipped_voter():
+    measured = accurate.Measured.model_validate_json(accurate.MEASURED.read_bytes())
+    assert measured.voter == open_bundle().manifest.model_id
 
 
 def test_tune_refuses_too_little(train, tmp_path):
@@ -125,6 +186,7 @@ def test_an_encoder_fine_tuned_on_files_is_served_without_torch(train, encoders,
 def test_a_classifier_keeps_its_answers_under_our_labels(train, encoders, tmp_path):
     folder = encoders / "classifier"
     train("encoder", folder, "--out", tmp_path)
+    assert "humour" not in (tmp_path / "README.md").read_text(), "our corpus did not teach it"
     texts = ["genial", "hoy todo muy horrible para mi hermano"]
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)

@@ -2,10 +2,10 @@
 
 import click
 
-from sentuit_training.commands import from_corpus, from_files
+from sentuit_training.commands import from_corpus, from_files, language
 
 
-@click.group(commands=[*from_files.COMMANDS, *from_corpus.COMMANDS])
+@click.group(commands=[*from_files.COMMANDS, *from_corpus.COMMANDS, *language.COMMANDS])
 def train() -> None:
     """Build a bundle, or tune one on your own tweets.
 

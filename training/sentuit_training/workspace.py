@@ -32,11 +32,8 @@ def fingerprint(*paths: Path) -> list[tuple[str, str]]:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """A path to write to, renamed to `path` on success, so a killed run leaves no partial result."""
+    """A path to write to, renamed to `path` on success: a killed run leaves no partial result."""
     partial = path.with_name(f"partial-{path.name}")
     shutil.rmtree(partial, ignore_errors=True)
     yield partial
     partial.replace(path)
-
-
-whole_or_absent = atomic_write

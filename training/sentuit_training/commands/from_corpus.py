@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sentuit.cli.options import PATH, together
-from sentuit.errors import SentuitError
-from sentuit_training.bundling import provenance
 from sentuit_training.commands import options
 from sentuit_training.workspace import Workspace
 
@@ -39,27 +37,33 @@ def variants(work: Workspace, **given: Any) -> None:
     from sentuit_training.recipes.variants.detector import detector_scores, train_detector
 
     data, recipe = _read(**given)
-    path = train_detector(data, work, recipe.detector, recipe.embedding)
+    path = train_detector(data, work, recipe.detector)
     click.echo(json.dumps(detector_scores(data, path), indent=2))
 
 
 @click.command()
 @_common
 @options.encoder
+@click.option("--adapter", help="The adapter's file to go on from. [default: the shipped one]")
 @click.option("--out", type=PATH, help="Also write it as a large bundle, in this folder.")
 @click.option("--overwrite", is_flag=True, help="Replace a bundle that is there.")
 def teacher(work: Workspace, out: Path | None, overwrite: bool, **given: Any) -> None:
-    """Fine-tune a pretrained encoder on the model-labelled tweets."""
+    """Fine-tune the teacher on the model-written and model-labelled tweets."""
+    from sentuit_training.bundling.large import LargeModel
     from sentuit_training.bundling.packing import Destination
-    from sentuit_training.recipes.encoder import LargeModel, fine_tune
+    from sentuit_training.recipes.encoder import fine_tune, teacher_examples
 
     data, recipe = _read(**given)
     destination = out and Destination(out, overwrite)
-    network = fine_tune(recipe.teacher, data.model_labelled("train"), work)
+    plan = recipe.teacher.schedule.model_copy(
+        update={"epochs": recipe.teacher.schedule.epochs or 1}
+    )
+    tuning = recipe.teacher.model_copy(update={"schedule": plan})
+    network = fine_tune(tuning, teacher_examples(data, tuning), work)
     if destination:
         model = LargeModel.calibrated(network, data.intertass("train"))
-        start = f"It starts from `{recipe.teacher.encoder}`, whose licence applies."
-        _pack(model, destination, data, work, recipe, {"teacher": recipe.teacher}, start)
+        recipe = recipe.model_copy(update={"teacher": tuning})
+        _pack(model, destination, data, work, recipe, "written", "encoder", encoder=tuning.encoder)
 
 
 @click.command("pseudo-label")
@@ -67,14 +71,11 @@ def teacher(work: Workspace, out: Path | None, overwrite: bool, **given: Any) ->
 @options.encoder
 @options.tweets
 def pseudo_label(work: Workspace, **given: Any) -> None:
-    """Label the tweet corpus with the teacher."""
-    from sentuit_training.recipes.student import Distillation
+    """Label more of the corpus, and texts made from it, with the teacher."""
+    from sentuit_training.recipes.student import labelled_sets
 
     data, recipe = _read(**given)
-    distillation = Distillation(data, work, recipe)
-    click.echo(
-        f"{len(distillation.teacher_logits(distillation.unlabelled)):,} tweets are labelled."
-    )
+    click.echo(f"{len(labelled_sets(data, work, recipe)['tweets'].texts):,} tweets are labelled.")
 
 
 @click.command()
@@ -85,14 +86,26 @@ def pseudo_label(work: Workspace, **given: Any) -> None:
 def student(work: Workspace, out: Path, overwrite: bool, **given: Any) -> None:
     """Distil the teacher into a small bundle, as the shipped one was made."""
     from sentuit_training.bundling.packing import Destination
-    from sentuit_training.recipes.student import Distillation
+    from sentuit_training.recipes.student import labelled_sets, train_student
 
     data, recipe = _read(**given)
     destination = Destination(out, overwrite)
-    distillation = Distillation(data, work, recipe)
-    sizes = len(distillation.unlabelled), len(distillation.given)
-    taught = provenance.distilled(recipe.teacher.encoder, *sizes)
-    _pack(distillation.student(), destination, data, work, recipe, dict(recipe), taught)
+    sets = labelled_sets(data, work, recipe)
+    sizes = {kind: len(labelled.texts) for kind, labelled in sets.items()}
+    _pack(
+        train_student(data, work, recipe, sets),
+        destination,
+        data,
+        work,
+        recipe,
+        "written",
+        "adapter" if recipe.teacher.adapter else "encoder",
+        "distilled",
+        encoder=recipe.teacher.encoder,
+        given=sizes["teacher_labelled"],
+        teacher_labelled=sizes["teacher_labelled"] + sizes["tweets"],
+        made_up=sizes["words"] + sizes["negation_pairs"] + sizes["contrasts"],
+    )
 
 
 @click.command()
@@ -127,8 +140,8 @@ def paper(
     )
     model = train_paper(tweets, data.intertass("train"), words, shape, plan, work)
     source = f"`{vectors.name}`" if vectors else "skip-gram on the corpus"
-    start = f"It is the network of González, Hurtado and Pla (2019), with vectors from {source}."
-    _pack(model, destination, data, work, recipe, {"schedule": plan}, start)
+    recipe = recipe.model_copy(update={"architecture": shape, "schedule": plan})
+    _pack(model, destination, data, work, recipe, "paper", vectors=source)
 
 
 @click.command()
@@ -150,39 +163,17 @@ def reproduce(work: Workspace, vectors: Path | None, epochs: int, seeds: int, **
 
 
 def _read(
-    folder: Path, recipe_file: Path | None, encoder: str | None = None, tweets: int | None = None
+    folder: Path,
+    recipe_file: Path | None,
+    encoder: str | None = None,
+    adapter: str | None = None,
+    tweets: int | None = None,
 ) -> tuple["Data", "StudentRecipe"]:
-    from pydantic import ValidationError
-
+    from sentuit_training.commands.recipe_files import read_recipe
     from sentuit_training.data.corpora import Data
-    from sentuit_training.recipes.student import StudentRecipe
 
-    fields: dict[str, Any] = StudentRecipe().model_dump()
-    try:
-        changes = json.loads(recipe_file.read_bytes()) if recipe_file else {}
-        if "format_version" in changes:  # a manifest, whose recipe also holds what was measured
-            changes = {name: part for name, part in changes["recipe"].items() if name in fields}
-        _merge(fields, changes)
-        fields["teacher"]["encoder"] = encoder or fields["teacher"]["encoder"]
-        fields["teacher_tweets"] = fields["teacher_tweets"] if tweets is None else tweets
-        return Data(folder), StudentRecipe.model_validate(fields)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise SentuitError(
-            f"{recipe_file}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}"
-        ) from None
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise SentuitError(
-            f"{recipe_file} is not a JSON object of recipe fields ({error})"
-        ) from None
-
-
-def _merge(fields: dict[str, Any], changes: dict[str, Any]) -> None:
-    for name, change in changes.items():
-        if isinstance(fields.get(name), dict):
-            _merge(fields[name], change)
-        else:
-            fields[name] = change
+    changes = {"teacher": {"encoder": encoder, "adapter": adapter}, "transfer": {"tweets": tweets}}
+    return Data(folder), read_recipe(recipe_file, changes)
 
 
 def _vectors(own: Path | None, data: "Data", work: Workspace, recipe: "StudentRecipe") -> "Vectors":
@@ -197,31 +188,29 @@ def _pack(
     data: "Data",
     work: Workspace,
     recipe: "StudentRecipe",
-    saved: dict[str, Any],
-    origin: str,
+    *origin: str,
+    **values: object,
 ) -> None:
-    from sentuit_training.bundling.card import summary
+    """`origin` names the card's paragraphs on how this model was made, and `values` fill them."""
+    from sentuit_training.bundling.card import paragraphs
+    from sentuit_training.bundling.records import Recipe, Results
+    from sentuit_training.commands.finishing import CORPUS_LIMITS, report
     from sentuit_training.recipes.variants.detector import detector_scores, train_detector
 
-    detector = train_detector(data, work, recipe.detector, recipe.embedding)
-    about = [
-        provenance.MODEL_LABELS,
-        origin,
-        provenance.CORPUS,
-        provenance.INTERTASS,
-        provenance.DETECTOR,
-    ]
+    detector = train_detector(data, work, recipe.detector)
+    about = paragraphs("model_labels", *origin, "corpus", "intertass", "detector", **values)
     manifest = destination.write(
         model,
         detector,
-        {"data": about, "embedding": recipe.embedding, "detector": recipe.detector, **saved},
-        {"variants": detector_scores(data, detector)},
+        Recipe(data=about, limits=CORPUS_LIMITS, options=recipe.model_dump(mode="json")),
+        Results(variants=detector_scores(data, detector)),
         {
             "InterTASS dev sets": data.intertass("dev"),
             "Model-labelled dev set": data.model_labelled("dev"),
+            "Model-labelled tweets to companies": data.model_labelled("service-dev"),
         },
     )
-    click.echo(summary(manifest, destination.folder))
+    report(manifest, destination.folder)
 
 
 COMMANDS = [embeddings, variants, teacher, pseudo_label, student, paper, reproduce]

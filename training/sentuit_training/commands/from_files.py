@@ -1,24 +1,34 @@
-"""Commands that train from a user's own labelled files, and need no data folder."""
+"""Commands that need no data folder: they train on a user's own labelled files, or on nothing."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from sentuit.cli.options import PATH, text_column
-from sentuit_training.bundling import provenance
+from sentuit.cli.options import PATH, labelled_file
+from sentuit.polarity import POLARITIES, Labelled
 from sentuit_training.commands import options
 from sentuit_training.workspace import Workspace
 
-_TWEETS_TO_SEE = 12_000
+if TYPE_CHECKING:
+    from sentuit_training.bundling.packing import Destination, Model
+    from sentuit_training.bundling.records import Recipe, Results
+
+_VERDICTS = {
+    "better": "Verdict: better ({}). Serve it with --model.",
+    "worse": "Verdict: worse ({}). Keep the model that you started from.",
+    "unclear": "Verdict: too few labels to tell ({}). Keep the model that you started from, or "
+    "label more tweets.",
+}
 
 
 @click.command()
 @click.argument("files", type=PATH, nargs=-1, required=True)
 @options.out
 @click.option("--model", type=PATH, help="The bundle to start from. [default: the shipped one]")
-@click.option("--epochs", type=click.IntRange(1), default=3, show_default=True)
-@text_column
+@click.option("--epochs", type=click.IntRange(1), help="[default: 3]")
+@labelled_file
 @options.seed
 @options.work
 def tune(
@@ -26,50 +36,78 @@ def tune(
     out: Path,
     overwrite: bool,
     model: Path | None,
-    epochs: int,
-    text_column: str | None,
+    epochs: int | None,
     seed: int,
     work: Workspace,
+    **reading: Any,
 ) -> None:
     """Fine-tune the shipped bundle on your labelled tweets, in minutes on a CPU.
 
-    FILES are CSV, TSV or JSON Lines with `text`, `label` and perhaps `variant`, or TASS XML. Prints
-    scores before and after, on tweets that the scored model had not seen.
+    FILES are tables or JSON Lines with `text`, `label` and perhaps `variant`, or TASS XML. Prints
+    scores before and after, on tweets that the scored model had not seen, and a verdict.
     """
     from sentuit.files.labelled import read_labelled
     from sentuit.model.bundle import VARIANT_DETECTOR, open_bundle
-    from sentuit.model.classifier import Classifier
-    from sentuit.settings import ModelSettings
-    from sentuit_training.bundling.card import summary
     from sentuit_training.bundling.packing import Destination
-    from sentuit_training.data.splits import chosen
+    from sentuit_training.bundling.records import Recipe, Results
+    from sentuit_training.commands.finishing import report
     from sentuit_training.recipes import tune as tuning
 
-    tweets, start = read_labelled(files, text_column), open_bundle(model)
-    destination = Destination(out, overwrite)
-    usual = tuning.Tuning()
-    recipe = tuning.Tuning(
-        schedule=usual.schedule.model_copy(update={"epochs": epochs, "seed": seed})
-    )
+    tweets, start = read_labelled(files, **reading), open_bundle(model)
+    destination, usual = Destination(out, overwrite), tuning.Tuning().schedule
+    plan = usual.model_copy(update={"epochs": epochs or usual.epochs, "seed": seed})
+    recipe = tuning.Tuning(schedule=plan)
     tuned = tuning.tune(start, tweets, recipe, work)
-    before = Classifier(ModelSettings.load(model=start.folder)).evaluate(
-        chosen(tweets, tuned.held_out)
-    )
-    name = start.manifest.model_id
-    about = [
-        provenance.users_files(name, files, tweets),
-        f"Of `{name}`:",
-        *start.manifest.recipe["data"],
-    ]
-    held_out = {"Held out, after tuning": tuned.scores, "Held out, before tuning": before}
+
+    name, earlier = start.manifest.model_id, Recipe.of(start.manifest)
+    about = [*_about_files(name, files, tweets), f"Of `{name}`:", *earlier.data]
+    held_out = {"Held out, after tuning": tuned.after, "Held out, before tuning": tuned.before}
     manifest = destination.write(
         tuned.model,
         start.folder / VARIANT_DETECTOR,
-        {"data": about, "start": name, "tuning": recipe},
-        start.manifest.scores | {"polarity": held_out},
+        Recipe(data=about, limits=earlier.limits, options=recipe.model_dump(mode="json")),
+        Results(polarity=held_out, variants=Results.of(start.manifest).variants),
         tests={},
     )
-    click.echo(f"{summary(manifest, out)}\n{provenance.absent_classes(tweets)}".strip())
+    change = "macro-F1 changes by {:+.1f} to {:+.1f}, with 95% confidence".format(*tuned.gain)
+    verdict = _VERDICTS[tuned.verdict].format(change)
+    report(manifest, out, "\n".join([*_absent_classes(tweets), verdict]))
+
+
+@click.command()
+@options.out
+@click.option(
+    "--data",
+    "folder",
+    type=options.FOLDER,
+    help="Calibrate and score it again on this data folder, instead of using the stored figures.",
+)
+@options.work
+def accurate(out: Path, overwrite: bool, folder: Path | None, work: Workspace) -> None:
+    """Build the accurate bundle, with no data and a few minutes of CPU.
+
+    It downloads xlm-roberta-large (2.2 GB) once, and writes about 1 GB.
+    """
+    from sentuit_training.bundling.card import paragraphs
+    from sentuit_training.bundling.packing import Destination
+    from sentuit_training.bundling.records import Recipe
+    from sentuit_training.commands.finishing import CORPUS_LIMITS
+    from sentuit_training.data.corpora import Data
+    from sentuit_training.recipes import accurate as making
+
+    destination, encoder, tests = Destination(out, overwrite), making.ACCURATE, {}
+    if folder:
+        measured = making.measure(encoder, Data(folder), work)
+        tests["InterTASS dev sets"] = Data(folder).intertass("dev")
+    else:
+        measured = making.Measured.model_validate_json(making.MEASURED.read_bytes())
+    names = ("model_labels", "written", "adapter", "vote", "corpus", "intertass")
+    about = paragraphs(*names, voter=measured.voter)
+    recipe = Recipe(
+        data=about, limits=CORPUS_LIMITS, options={"teacher": encoder.model_dump(mode="json")}
+    )
+    model = making.AccurateModel(encoder, measured.calibration)
+    _write_large(model, destination, recipe, measured.results, tests)
 
 
 @click.command()
@@ -78,8 +116,11 @@ def tune(
 @options.out
 @click.option("--labels", help="For a classifier: what its outputs are, in order, such as N,NEU,P.")
 @click.option("--epochs", type=click.IntRange(1), help="[default: 1 to 10, more for fewer tweets]")
-@click.option("--rate", type=click.FloatRange(0, 1), default=4e-5, show_default=True)
-@text_column
+@click.option("--rate", type=click.FloatRange(0, 1), help="[default: 4e-5, or 3e-4 with a rank]")
+@click.option("--rank", type=click.IntRange(1), help="Train low-rank adapters (LoRA) of this rank.")
+@click.option("--layers", type=click.IntRange(1), help="Use only this many of the lowest layers.")
+@click.option("--adapter", help="An adapter.safetensors of the same shape to go on from.")
+@labelled_file
 @options.seed
 @options.work
 def encoder(
@@ -89,58 +130,89 @@ def encoder(
     overwrite: bool,
     labels: str | None,
     epochs: int | None,
-    rate: float,
-    text_column: str | None,
+    rate: float | None,
+    rank: int | None,
+    layers: int | None,
+    adapter: str | None,
     seed: int,
     work: Workspace,
+    **reading: Any,
 ) -> None:
     """Turn a Hugging Face encoder, named or in a folder, into a large bundle.
 
-    With FILES it is fine-tuned on them, and a fifth is held out to calibrate and score it. Without,
-    it must already be a sentiment classifier, and its labels are mapped to ours.
+    With FILES it is fine-tuned on them, and a fifth is held out to calibrate and score it. The NAME
+    `accurate` goes on from the accurate bundle's adapter. Without FILES, the encoder must already
+    be a sentiment classifier, and its labels are mapped to ours.
     """
     from sentuit.files.labelled import read_labelled
-    from sentuit.model.bundle import VARIANT_DETECTOR, open_bundle
-    from sentuit_training.bundling.card import summary
+    from sentuit_training.bundling.card import paragraphs
+    from sentuit_training.bundling.large import LargeModel
     from sentuit_training.bundling.packing import Destination
-    from sentuit_training.data.splits import chosen, folds_of
-    from sentuit_training.learning.fitting import Schedule
+    from sentuit_training.bundling.records import Recipe, Results
     from sentuit_training.learning.pretrained import PretrainedClassifier
-    from sentuit_training.recipes.encoder import FineTuning, LargeModel, fine_tune
-    from sentuit_training.recipes.tune import check_enough
+    from sentuit_training.recipes.accurate import ACCURATE
+    from sentuit_training.recipes.encoder import FineTuning, schedule_for, tune_encoder
 
     if files and labels:
         raise click.UsageError("--labels is for an existing classifier: give it without FILES")
-    destination, shipped = Destination(out, overwrite), open_bundle()
+    destination = Destination(out, overwrite)
     shown = Path(name).resolve().name if Path(name).is_dir() else name
-    recipe: dict[str, Any]
-    tests = {}
-    if files:
-        tweets = read_labelled(files, text_column)
-        check_enough(tweets)
-        held_out = folds_of(tweets, 5, seed) == 0
-        epochs = epochs or min(10, max(1, round(_TWEETS_TO_SEE / len(tweets))))
-        plan = Schedule(
-            epochs=epochs, batch_size=32, rate=rate, warmup_epochs=0.1 * epochs, seed=seed
-        )
-        network = fine_tune(
-            FineTuning(encoder=name, schedule=plan), chosen(tweets, ~held_out), work
-        )
-        tests["Held out, and used to calibrate"] = chosen(tweets, held_out)
-        model = LargeModel.calibrated(network, chosen(tweets, held_out), shares_of=tweets)
-        recipe = {"data": [provenance.users_files(shown, files, tweets)], "schedule": plan}
-    else:
+    if not files:
         classifier = PretrainedClassifier(name, labels.split(",") if labels else ())
-        model = LargeModel(classifier)
         mapping = ", ".join(f"{own} as {ours}" for own, ours in classifier.mapping.items())
-        about = f"This is `{shown}`, read with {mapping}. Its own card gives its data and terms."
-        recipe = {"data": [about], "labels": classifier.mapping}
-    recipe["data"].append(provenance.DETECTOR)
-    scores: dict[str, Any] = shipped.manifest.scores | {"polarity": {}}
-    manifest = destination.write(
-        model, shipped.folder / VARIANT_DETECTOR, recipe | {"encoder": shown}, scores, tests
+        recipe = Recipe(data=paragraphs("classifier", start=shown, mapping=mapping))
+        _write_large(LargeModel(classifier), destination, recipe, Results(), {})
+        return
+
+    tweets = read_labelled(files, **reading)
+    given = {"rank": rank, "layers": layers, "adapter": adapter}
+    tuning = ACCURATE if name == "accurate" else FineTuning(encoder=name)
+    tuning = tuning.model_copy(update={part: value for part, value in given.items() if value})
+    plan = schedule_for(len(tweets), bool(tuning.rank), epochs, rate, seed)
+    tuning = tuning.model_copy(update={"schedule": plan})
+    model, held_out = tune_encoder(tuning, tweets, work)
+    about = _about_files(shown, files, tweets)
+    if tuning.adapter == ACCURATE.adapter:
+        about += paragraphs("model_labels", "written", "adapter", "corpus")
+    recipe = Recipe(data=about, options=tuning.model_dump(mode="json"))
+    _write_large(
+        model, destination, recipe, Results(), {"Held out, and used to calibrate": held_out}
     )
-    click.echo(summary(manifest, out))
 
 
-COMMANDS = [tune, encoder]
+def _write_large(
+    model: "Model",
+    destination: "Destination",
+    recipe: "Recipe",
+    results: "Results",
+    tests: dict[str, list[Labelled]],
+) -> None:
+    """A large bundle gets the shipped bundle's variant detector."""
+    from sentuit.model.bundle import VARIANT_DETECTOR, open_bundle
+    from sentuit_training.bundling.card import paragraphs
+    from sentuit_training.commands.finishing import report
+
+    shipped = open_bundle()
+    recipe.data += paragraphs("detector")
+    results.variants = results.of(shipped.manifest).variants
+    manifest = destination.write(model, shipped.folder / VARIANT_DETECTOR, recipe, results, tests)
+    report(manifest, destination.folder)
+
+
+def _about_files(start: str, files: Sequence[Path], tweets: Sequence[Labelled]) -> list[str]:
+    from sentuit_training.bundling.card import paragraphs
+
+    names = ", ".join(f"`{file.name.replace('`', '')}`" for file in files)
+    about = paragraphs("users_files", start=start, tweets=len(tweets), files=names)
+    return about + _absent_classes(tweets)
+
+
+def _absent_classes(tweets: Sequence[Labelled]) -> list[str]:
+    present = {tweet.label for tweet in tweets}
+    absent = " or ".join(label for label in POLARITIES if label not in present)
+    return (
+        [f"No tweet was labelled {absent}, so this model never answers {absent}."] if absent else []
+    )
+
+
+COMMANDS = [tune, accurate, encoder]

@@ -7,6 +7,7 @@ import click
 from sentuit.cli.options import PATH, together
 from sentuit_training.workspace import Workspace
 
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 work = click.option(
     "--work",
     type=PATH,
@@ -18,7 +19,7 @@ work = click.option(
 data = click.option(
     "--data",
     "folder",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=FOLDER,
     required=True,
     help="The training data's folder, as docs/training.md describes it.",
 )
@@ -34,10 +35,10 @@ recipe = click.option(
 )
 encoder = click.option(
     "--encoder",
-    help="The teacher: a Hugging Face name or a folder. [default: FacebookAI/xlm-roberta-base]",
+    help="A Hugging Face name or folder, to fine-tune as the teacher. [default: accurate]",
 )
 tweets = click.option(
-    "--tweets", type=click.IntRange(0), help="How many the teacher labels. [default: all]"
+    "--tweets", type=click.IntRange(0), help="How many more tweets the teacher labels."
 )
 vectors = click.option(
     "--vectors", type=PATH, help="Your own word2vec file; `.bin` if it is binary."

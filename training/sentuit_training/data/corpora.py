@@ -1,19 +1,23 @@
 """The training data's folder. docs/training.md describes its layout."""
 
 import gzip
+import hashlib
 import lzma
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from sentuit.errors import SentuitError
 from sentuit.files.labelled import read_labelled
-from sentuit.polarity import Labelled
+from sentuit.model.scoring import indices_of
+from sentuit.polarity import POLARITIES, Labelled
+from sentuit_training.workspace import fingerprint
 
 Split = Literal["train", "dev"]
 
@@ -26,12 +30,32 @@ class Tweet(NamedTuple):
 
 
 @dataclass(frozen=True)
+class LabelledTexts:
+    texts: Sequence[str]
+    targets: NDArray[np.float32]
+    """(texts, classes): a distribution over the classes for each text."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["LabelledTexts"]) -> "LabelledTexts":
+        texts = [text for part in parts for text in part.texts]
+        return cls(texts, np.vstack([part.targets for part in parts]))
+
+    def key(self) -> str:
+        """A checksum of the texts and their targets."""
+        return hashlib.sha256("\n".join(self.texts).encode() + self.targets.tobytes()).hexdigest()
+
+    def rows(self, rows: Iterable[int]) -> "LabelledTexts":
+        rows = list(rows)
+        return LabelledTexts([self.texts[row] for row in rows], self.targets[rows])
+
+
+@dataclass(frozen=True)
 class Data:
     folder: Path
 
-    def model_labelled(self, split: Split) -> list[Labelled]:
+    def model_labelled(self, name: str) -> list[Labelled]:
         # Its countries say where a tweet was collected, and the shipped model must not use them.
-        tweets = read_labelled(self._files(f"model-labelled/{split}.tsv"))
+        tweets = read_labelled(self._files(f"model-labelled/{name}.tsv"))
         return [tweet._replace(variant=None) for tweet in tweets]
 
     def intertass(self, split: Split) -> list[Labelled]:
@@ -45,17 +69,29 @@ class Data:
             for number, (country, text) in enumerate(_rows(path, 2), 1)
         ]
 
-    def given_logits(self) -> dict[str, NDArray[np.float32]]:
-        """An earlier teacher's logits by text, if the folder has them."""
-        path = self.folder / "model-labelled/teacher-logits.tsv.xz"
-        if not path.exists():
-            return {}
-        texts = {(tweet.source, str(tweet.line)): tweet.text for tweet in self.tweets}
-        return {
-            texts[file.partition(".")[0], line]: np.array(logits, np.float32)
-            for file, line, *logits in _rows(path, 6)
-            if line.isdigit()
-        }
+    def labelled_texts(self, name: str) -> LabelledTexts:
+        """A table of `model-labelled/`. A tweet's `second` label gets a third of its target."""
+        header, *rows = _rows(self._files(f"model-labelled/{name}.tsv")[0])
+        tweets = [dict(zip(header, row, strict=True)) for row in rows]
+        try:
+            first = indices_of([tweet["label"] for tweet in tweets])
+            second = indices_of([tweet.get("second") or tweet["label"] for tweet in tweets])
+            texts = [tweet["text"] for tweet in tweets]
+        except (KeyError, ValueError) as error:
+            raise SentuitError(f"{name}.tsv needs a text, and a label such as N: {error}") from None
+        one_hot = np.eye(len(POLARITIES), dtype=np.float32)
+        return LabelledTexts(texts, (2 * one_hot[first] + one_hot[second]) / 3)
+
+    def teacher_labelled(self) -> LabelledTexts:
+        """The tweets that the large teacher has labelled already, with its probabilities."""
+        _, *rows = _rows(self._files("model-labelled/large-teacher.tsv.xz")[0], 6)
+        logits = np.array([row[:4] for row in rows], np.float32)
+        return LabelledTexts([row[5] for row in rows], softmax(logits, axis=1))
+
+    def languages(self) -> list[tuple[str, str]]:
+        """Tweets in Spanish and other languages: each one's language code and text."""
+        files = self._files("languages/*.tsv.xz")
+        return [(code, text) for path in files for code, text in _rows(path, 2)]
 
     def country_words(self) -> dict[str, dict[str, int]]:
         """For each country, the number of tweets that hold each word."""
@@ -66,9 +102,9 @@ class Data:
             for path in self._files("country-words/*.tsv.gz")
         }
 
-    def fingerprint(self, part: str) -> list[tuple[str, int]]:
+    def fingerprint(self, part: str) -> list[tuple[str, str]]:
         """Changes when a part's files do, so that results made from the old ones are not reused."""
-        return [(path.name, path.stat().st_size) for path in self._files(f"{part}/*")]
+        return fingerprint(*self._files(f"{part}/*"))
 
     def _files(self, pattern: str) -> list[Path]:
         if files := sorted(self.folder.glob(pattern)):
@@ -78,12 +114,14 @@ class Data:
         )
 
 
-def _rows(path: Path, width: int) -> Iterator[list[str]]:
-    unpack = lzma.open if path.suffix == ".xz" else gzip.open
+def _rows(path: Path, width: int = 0) -> Iterator[list[str]]:
+    """Without a `width`, every row must be as wide as the first."""
+    unpack: Any = {".xz": lzma.open, ".gz": gzip.open}.get(path.suffix, open)
     try:
         with unpack(path, "rt", encoding="utf-8-sig", newline="\n") as file:
             for number, line in enumerate(file, 1):
                 cells = line.rstrip("\r\n").split("\t", width - 1)
+                width = width or len(cells)
                 if len(cells) != width:
                     raise SentuitError(
                         f"{path}, line {number}: expected {width} tab-separated cells"

@@ -16,7 +16,7 @@ from tqdm import tqdm
 from sentuit.errors import SentuitError
 from sentuit.model.tokenizer import MARKERS, VERSION, tokenize
 from sentuit_training.data.corpora import Data
-from sentuit_training.workspace import Workspace, whole_or_absent
+from sentuit_training.workspace import Workspace, atomic_write
 
 
 class SkipGram(BaseModel, frozen=True, extra="forbid"):
@@ -47,18 +47,18 @@ def vectors_path(data: Data, work: Workspace, recipe: SkipGram) -> Path:
 def skip_gram(data: Data, work: Workspace, recipe: SkipGram) -> Vectors:
     path = vectors_path(data, work, recipe)
     if not path.exists():
-        with whole_or_absent(path) as partial:
+        with atomic_write(path) as partial:
             _train([tweet.text for tweet in data.tweets], recipe).save_word2vec_format(
                 str(partial), binary=True
             )
-    found = KeyedVectors.load_word2vec_format(str(path), binary=True)
-    return Vectors(found.index_to_key, found.vectors)
+    loaded = KeyedVectors.load_word2vec_format(str(path), binary=True)
+    return Vectors(loaded.index_to_key, loaded.vectors)
 
 
 def read_vectors(path: Path, limit: int = 500_000) -> Vectors:
     """A word2vec file, with its words spelled as the tokenizer would; `.bin` is binary."""
     try:
-        found = KeyedVectors.load_word2vec_format(
+        loaded = KeyedVectors.load_word2vec_format(
             str(path.resolve()), binary=".bin" in path.suffixes, limit=limit
         )
     except (OSError, ValueError, EOFError) as error:
@@ -67,11 +67,11 @@ def read_vectors(path: Path, limit: int = 500_000) -> Vectors:
             "give a text file its first line, the number of words and their width"
         ) from error
     rows: dict[str, int] = {}
-    for row, word in enumerate(found.index_to_key):
+    for row, word in enumerate(loaded.index_to_key):
         tokens = [word] if word in MARKERS else tokenize(word or "")
         if len(tokens) == 1:
             rows.setdefault(tokens[0], row)
-    return Vectors(list(rows), found.vectors[list(rows.values())])
+    return Vectors(list(rows), loaded.vectors[list(rows.values())])
 
 
 def _train(texts: list[str], recipe: SkipGram) -> KeyedVectors:

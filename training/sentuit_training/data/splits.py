@@ -6,8 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from sentuit.errors import SentuitError
 from sentuit.model.tokenizer import tokenize
 from sentuit.polarity import Labelled
+
+FEWEST_TWEETS = 20
+
+
+def check_enough(tweets: Sequence[Labelled]) -> None:
+    distinct, labels = len({tweet.text for tweet in tweets}), {tweet.label for tweet in tweets}
+    if distinct < FEWEST_TWEETS or len(labels) < 2:
+        raise SentuitError(
+            f"training needs at least {FEWEST_TWEETS} different tweets of two classes or more; "
+            f"these are {distinct}, of {', '.join(sorted(labels))}"
+        )
 
 
 def folds_of(tweets: Sequence[Labelled], count: int, seed: int) -> NDArray[np.int64]:

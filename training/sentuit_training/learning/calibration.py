@@ -37,7 +37,7 @@ def calibrate_by_variant(
     extra = np.zeros((1 + adapted, classes))
     for variant in range(1, adapted + 1):
         if size := int((rows := variants == variant).sum()):
-            # A few tweets say little about a variant's shares, so those lean on the pooled answers.
+            # A variant with few tweets has uncertain shares, so they are shrunk to the pooled ones.
             usual = np.bincount((logits[rows] + pooled).argmax(axis=1), minlength=classes) / size
             wanted = (
                 np.bincount(truth[rows], minlength=classes)

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from sentuit.model.runtime import padded
 from sentuit.model.scoring import indices_of
 from sentuit.polarity import POLARITIES, Labelled
-from sentuit_training.workspace import whole_or_absent
+from sentuit_training.workspace import atomic_write
 
 CHECKPOINT_SECONDS = 240
 
@@ -134,10 +134,10 @@ def shuffled_batches(
     lengths: NDArray[np.int64], size: int, seed: tuple[int, int]
 ) -> list[NDArray[np.int64]]:
     """Batches of like length, so that little time goes to padding, in a seeded order."""
-    random = np.random.default_rng(seed)
-    order = np.argsort(lengths * random.uniform(0.95, 1.05, len(lengths)))
+    generator = np.random.default_rng(seed)
+    order = np.argsort(lengths * generator.uniform(0.95, 1.05, len(lengths)))
     batches = list(_chunks(order, size))
-    return [batches[index] for index in random.permutation(len(batches))]
+    return [batches[index] for index in generator.permutation(len(batches))]
 
 
 def _chunks(order: NDArray[np.int64], size: int) -> Iterator[NDArray[np.int64]]:
@@ -183,7 +183,7 @@ def _save(
         "done": done,
         "random": torch.get_rng_state(),
     }
-    with whole_or_absent(path) as partial:
+    with atomic_write(path) as partial:
         torch.save(state, partial)
 
 

@@ -21,13 +21,19 @@ class Architecture(BaseModel, frozen=True, extra="forbid"):
     window: int = 96
     word_dropout: float = 0.1
     frozen_embeddings: bool = False
+    pooling: Literal["mean", "attention"] = "mean"
+    """Attention weighs the tokens, so that one telling clause is not averaged away."""
+    activation_limit: float | None = None
+    """Clamps the input of each matrix in the encoders, which lets int8 use one fixed scale."""
 
 
 class Encoder(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.heads = shape.heads
+        self.heads, limit = shape.heads, shape.activation_limit
         attended = shape.heads * shape.head_width
+        self.clamp = nn.Hardtanh(-limit, limit) if limit else nn.Identity()
+        self.activation = nn.Hardtanh(0, limit) if limit else nn.ReLU()
         self.query_key_value = nn.Linear(shape.width, 3 * attended)
         self.merge = nn.Linear(attended, shape.width)
         self.attention_norm = nn.LayerNorm(shape.width)
@@ -36,38 +42,51 @@ class Encoder(nn.Module):
         self.output_norm = nn.LayerNorm(shape.width)
 
     def forward(self, states: Tensor, present: Tensor) -> Tensor:
+        """`states` is (batch, length, width), as is the result. `present` is (batch, length)."""
         batch, length, _ = states.shape
-        split = self.query_key_value(states).view(batch, length, 3, self.heads, -1)
-        query, key, value = split.permute(2, 0, 3, 1, 4)
-        attended = nn.functional.scaled_dot_product_attention(
-            query, key, value, attn_mask=present[:, None, None, :]
-        )
-        states = self.attention_norm(states + self.merge(attended.transpose(1, 2).flatten(2)))
-        encoded: Tensor = self.output_norm(states + self.contract(self.expand(states).relu()))
+        projected = self.query_key_value(self.clamp(states)).view(batch, length, 3, self.heads, -1)
+        query, key, value = projected.permute(2, 0, 3, 1, 4)  # (batch, heads, length, head width)
+        # A CPU computes such small attention several times faster in float32 than in bfloat16.
+        with torch.autocast("cpu", enabled=False):
+            attended = nn.functional.scaled_dot_product_attention(
+                query.float(), key.float(), value.float(), attn_mask=present[:, None, None, :]
+            )
+        attended = attended.transpose(1, 2).flatten(2)  # (batch, length, heads * head width)
+        states = self.attention_norm(states + self.merge(self.clamp(attended)))
+        hidden = self.activation(self.expand(self.clamp(states)))  # (batch, length, feed forward)
+        encoded: Tensor = self.output_norm(states + self.contract(hidden))
         return encoded
 
 
 class TweetNetwork(nn.Module):
-    """Ids, with -1 as padding, and each row's variant in; logits out."""
-
     def __init__(self, shape: Architecture, embeddings: Tensor, variants: int = 0) -> None:
         super().__init__()
         self.shape = shape
         self.embeddings = embedding_layer(embeddings, shape.frozen_embeddings)
         self.positions = nn.Parameter(_first_positions(shape), shape.positions == "learned")
         self.encoders = nn.ModuleList(Encoder(shape) for _ in range(shape.encoders))
+        if shape.pooling == "attention":
+            self.pooling_query = nn.Parameter(torch.zeros(shape.width, 1))
         self.hidden = nn.Linear(shape.width, shape.width)
         self.output = nn.Linear(shape.width, len(POLARITIES))
         # Row 0 is for tweets of no adapted variant.
         self.variant_biases = nn.Parameter(torch.zeros(1 + variants, len(POLARITIES)), variants > 0)
 
     def forward(self, ids: Tensor, variant: Tensor) -> Tensor:
+        """(batch, length) ids, padded with -1, and (batch) variants to (batch, classes) logits."""
         places, present = kept_words(ids, self.shape.word_dropout if self.training else 0)
         states = self.embeddings(ids.gather(1, places).clamp(min=0)) + self.positions[places]
         for encoder in self.encoders:
-            states = encoder(states, present)
-        logits: Tensor = self.output(self.hidden(masked_mean(states, present)).relu())
+            states = encoder(states, present)  # (batch, length, width)
+        logits: Tensor = self.output(self.hidden(self._pooled(states, present)).relu())
         return logits + self.variant_biases[variant]
+
+    def _pooled(self, states: Tensor, present: Tensor) -> Tensor:
+        """(batch, length, width) to (batch, width)."""
+        if self.shape.pooling == "mean":
+            return masked_mean(states, present)
+        relevance = (states @ self.pooling_query).masked_fill(~present.unsqueeze(-1), -math.inf)
+        return (relevance.float().softmax(dim=1) * states).sum(dim=1)
 
 
 def embedding_layer(weights: Tensor, frozen: bool) -> nn.Embedding:
@@ -79,8 +98,8 @@ def kept_words(ids: Tensor, dropout: float) -> tuple[Tensor, Tensor]:
     present = ids != PADDING
     if not dropout:
         return torch.arange(ids.shape[1], device=ids.device).expand_as(ids), present
-    luck = torch.rand(ids.shape, device=ids.device).masked_fill(~present, -1)
-    kept = (luck >= dropout) | (luck == luck.amax(dim=1, keepdim=True))
+    draws = torch.rand(ids.shape, device=ids.device).masked_fill(~present, -1)
+    kept = (draws >= dropout) | (draws == draws.amax(dim=1, keepdim=True))
     places = kept.argsort(dim=1, descending=True, stable=True)[:, : int(kept.sum(dim=1).max())]
     return places, kept.gather(1, places)
 

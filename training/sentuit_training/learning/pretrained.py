@@ -1,10 +1,15 @@
 """Hugging Face encoders, behind the same call as this project's own networks."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+import peft
 import torch
 import transformers
+from pydantic import BaseModel
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from sentuit.errors import SentuitError
@@ -15,15 +20,31 @@ from sentuit.polarity import POLARITIES
 from sentuit_training.learning.network import masked_mean
 
 WINDOW = 128
+POOLED_LIMIT = 3.0
+"""The head's input is clamped to this, because a few columns of XLM-R are huge and say nothing."""
+
+
+class EncoderRecipe(BaseModel, frozen=True, extra="forbid"):
+    """Which pretrained encoder to start from, and which of its weights learn."""
+
+    encoder: str = "FacebookAI/xlm-roberta-base"
+    revision: str | None = None
+    layers: int | None = None
+    """Only this many of the lowest layers are used. None uses all."""
+    frozen_share: float = 0.4
+    """The share of those layers, from the lowest, that does not learn."""
+    rank: int = 0
+    """Above zero, low-rank adapters (LoRA) of this rank learn in place of the weights."""
 
 
 class Pretrained(nn.Module):
     """A tokenizer and a model, named on the hub or in a folder."""
 
-    def __init__(self, name: str, loader: Any) -> None:
+    def __init__(self, name: str, loader: Any, revision: str | None = None, **config: Any) -> None:
         super().__init__()
-        self.tokenizer = from_hub(transformers.AutoTokenizer, name)
-        self.model = from_hub(loader, name, attn_implementation="eager", dtype=torch.float32)
+        self.tokenizer = from_hub(transformers.AutoTokenizer, name, revision=revision)
+        config |= {"attn_implementation": "eager", "dtype": torch.float32}
+        self.model = from_hub(loader, name, revision=revision, **config)
         if not hasattr(self.tokenizer, "backend_tokenizer"):
             raise SentuitError(
                 f"{name} has no tokenizer.json, which the worker needs: choose another encoder"
@@ -45,26 +66,67 @@ class Pretrained(nn.Module):
 class PretrainedEncoder(Pretrained):
     """A new head on the mean of an encoder's outputs, ready for fine-tuning."""
 
-    def __init__(self, name: str, frozen_share: float) -> None:
-        super().__init__(name, transformers.AutoModel)
+    def __init__(self, recipe: EncoderRecipe) -> None:
+        cut = {"num_hidden_layers": recipe.layers} if recipe.layers else {}
+        super().__init__(recipe.encoder, transformers.AutoModel, revision=recipe.revision, **cut)
+        self.recipe = recipe
         self.head = nn.Linear(self.model.config.hidden_size, len(POLARITIES))
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
         # On a CPU, dropout and the lowest layers' gradients cost much and bring little.
-        frozen = round(frozen_share * self.model.config.num_hidden_layers)
-        lowest = ("embeddings.", *(f"layer.{layer}." for layer in range(frozen)))
+        frozen = round(recipe.frozen_share * self.model.config.num_hidden_layers)
+        untrained = ("embeddings.", "pooler.", *(f"layer.{layer}." for layer in range(frozen)))
         for path, parameter in self.model.named_parameters():
-            parameter.requires_grad = not any(part in path for part in lowest)
+            parameter.requires_grad = not any(part in path for part in untrained)
         for module in self.model.modules():
             if isinstance(module, nn.Dropout):
                 module.p = 0.0
-
-    def pooled(self, ids: Tensor) -> Tensor:
-        return masked_mean(self.outputs(ids).last_hidden_state, ids != PADDING)
+        if recipe.rank:
+            trained = [
+                path
+                for path, module in self.model.named_modules()
+                if isinstance(module, nn.Linear) and module.weight.requires_grad
+            ]
+            low_rank = peft.LoraConfig(
+                r=recipe.rank, lora_alpha=recipe.rank, target_modules=trained
+            )
+            peft.inject_adapter_in_model(low_rank, self.model)
 
     def forward(self, ids: Tensor, _variant: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.pooled(ids))
+        states = self.outputs(ids).last_hidden_state  # (batch, length, width)
+        pooled = masked_mean(states, ids != PADDING).clamp(-POOLED_LIMIT, POOLED_LIMIT)
+        logits: Tensor = self.head(pooled)
         return logits
+
+    def adapter(self) -> dict[str, Tensor]:
+        """The low-rank matrices and the head. With the base encoder, they are the whole model."""
+        low_rank = {
+            path.replace(".default.", "."): weight.data
+            for path, weight in self.model.named_parameters()
+            if ".lora_" in path
+        }
+        return low_rank | self.head.state_dict(prefix="head.")
+
+    def load_adapter(self, path: Path) -> None:
+        try:
+            stored = load_file(path)
+        except (OSError, SafetensorError) as error:
+            raise SentuitError(f"cannot read the adapter {path}: {error}") from None
+        own = self.adapter()
+        if {name: own[name].shape for name in own} != {name: stored[name].shape for name in stored}:
+            raise SentuitError(
+                f"{path} does not fit {self.recipe.encoder}: give the encoder, --layers and --rank "
+                "that it was trained with"
+            )
+        for name, weight in own.items():
+            weight.copy_(stored[name])
+
+    def merge_adapter(self) -> None:
+        """Adds the low-rank matrices into the weights. The network's answers do not change."""
+        for path, module in list(self.model.named_modules()):
+            if isinstance(module, peft.tuners.lora.LoraLayer):
+                module.merge()
+                self.model.set_submodule(path, module.get_base_layer())
 
 
 class PretrainedClassifier(Pretrained):
@@ -90,11 +152,12 @@ class PretrainedClassifier(Pretrained):
         self.matches = nn.Buffer(torch.tensor(matches))
 
     def forward(self, ids: Tensor, _variant: Tensor) -> Tensor:
-        chances: Tensor = self.outputs(ids).logits.softmax(dim=1) @ self.matches
-        return chances.clamp(min=1e-12).log()
+        probabilities: Tensor = self.outputs(ids).logits.softmax(dim=1) @ self.matches
+        return probabilities.clamp(min=1e-12).log()
 
 
 def from_hub(loader: Any, name: str, **options: Any) -> Any:
+    transformers.logging.set_verbosity_error()  # it lists every weight that a classifier leaves out
     try:
         return loader.from_pretrained(name, **options)
     except (OSError, ValueError) as error:

@@ -1,96 +1,86 @@
-"""A Hugging Face encoder as a bundle that the worker serves without torch."""
+"""Fine-tunes a Hugging Face encoder, whole or through low-rank adapters."""
 
-import logging
-import warnings
+import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import torch
-from pydantic import BaseModel
-from torch import Tensor, nn
 
-from sentuit.model.bundle import GRAPH, PRETRAINED_TOKENIZER
-from sentuit.model.runtime import PADDING
 from sentuit.polarity import Labelled
-from sentuit_training.learning.calibration import Calibration, calibrate
-from sentuit_training.learning.fitting import Examples, Schedule, fit, predict, targets_of, truth_of
-from sentuit_training.learning.pretrained import Pretrained, PretrainedEncoder
-from sentuit_training.workspace import Workspace
+from sentuit_training.bundling.large import ADAPTER, LargeModel
+from sentuit_training.data.corpora import Data, LabelledTexts
+from sentuit_training.data.splits import check_enough, chosen, folds_of
+from sentuit_training.learning.fitting import Examples, Schedule, fit, targets_of
+from sentuit_training.learning.pretrained import EncoderRecipe, PretrainedEncoder
+from sentuit_training.workspace import Workspace, fingerprint
 
-_LARGEST_SINGLE_FILE = 2 * 10**9
+_TWEETS_TO_SEE = 12_000
+SHIPPED = "shipped"
+_REHEARSED, _LONGEST_REHEARSED = 5000, 140
 
 
-class FineTuning(BaseModel, frozen=True, extra="forbid"):
-    encoder: str = "FacebookAI/xlm-roberta-base"
-    frozen_share: float = 1 / 3
+class FineTuning(EncoderRecipe, frozen=True):
+    adapter: str | None = None
+    """An adapter to go on from: a file, or `shipped` for the accurate model's."""
     schedule: Schedule = Schedule(epochs=1, batch_size=32, rate=4e-5, warmup_epochs=0.05)
 
+    @property
+    def adapter_files(self) -> list[Path]:
+        if self.adapter == SHIPPED:
+            return [Path(__file__).with_name("accurate") / ADAPTER]
+        return [Path(self.adapter)] if self.adapter else []
 
-def checkpoint_of(recipe: FineTuning, tweets: Sequence[Labelled], work: Workspace) -> Path:
-    return work.path("encoder", recipe, tweets, suffix=".pt")
+    def key(self) -> list[object]:
+        """What the result depends on: the recipe, and the content of the local files it names."""
+        files = fingerprint(Path(self.encoder), *self.adapter_files)
+        return [self.model_dump(exclude={"adapter"}), files]
 
 
-def fine_tune(recipe: FineTuning, tweets: Sequence[Labelled], work: Workspace) -> PretrainedEncoder:
-    network = PretrainedEncoder(recipe.encoder, recipe.frozen_share)
-    examples = Examples.pooled(network.encode([tweet.text for tweet in tweets]), targets_of(tweets))
-    fit(
-        network, examples, recipe.schedule, checkpoint_of(recipe, tweets, work), title="fine-tuning"
-    )
+def load_encoder(recipe: FineTuning) -> PretrainedEncoder:
+    torch.manual_seed(recipe.schedule.seed)
+    network = PretrainedEncoder(recipe)
+    for path in recipe.adapter_files:
+        network.load_adapter(path)
+    return network.eval()
+
+
+def fine_tune(recipe: FineTuning, labelled: LabelledTexts, work: Workspace) -> PretrainedEncoder:
+    network = load_encoder(recipe)
+    if recipe.schedule.epochs:
+        examples = Examples.pooled(network.encode(labelled.texts), labelled.targets)
+        checkpoint = work.path("encoder", recipe.key(), labelled.key(), suffix=".pt")
+        fit(network, examples, recipe.schedule, checkpoint, title="fine-tuning")
     return network
 
 
-@dataclass(frozen=True)
-class LargeModel:
-    network: Pretrained
-    calibration: Calibration = field(default_factory=Calibration)
-
-    @classmethod
-    def calibrated(
-        cls, network: Pretrained, tweets: Sequence[Labelled], shares_of: Sequence[Labelled] = ()
-    ) -> "LargeModel":
-        """`shares_of`: tweets to take the class shares from, if `tweets` may lack a class."""
-        logits = predict(network, network.encode([tweet.text for tweet in tweets]))
-        return cls(network, calibrate(logits, truth_of(tweets), truth_of(shares_of or tweets)))
-
-    def write(self, folder: Path) -> dict[str, Any]:
-        self.network.tokenizer.backend_tokenizer.save(str(folder / PRETRAINED_TOKENIZER))
-        self.export(folder / GRAPH)
-        return {
-            "encoding": "pretrained",
-            "window": self.network.window,
-            "recipe": {"calibration": self.calibration},
-        }
-
-    def export(self, path: Path) -> None:
-        ids = torch.tensor([[5] * 7, [5] * 4 + [PADDING] * 3, [5] * 7])
-        batch, length = (
-            torch.export.Dim("batch"),
-            torch.export.Dim("length", min=2, max=self.network.window),
-        )
-        size = sum(weight.nbytes for weight in self.network.parameters())
-        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
-                _Served(self.network.cpu(), self.calibration).eval(),
-                (ids, torch.zeros(len(ids), dtype=torch.int64)),
-                path,
-                input_names=["ids", "variant"],
-                output_names=["scores"],
-                dynamic_shapes=({0: batch, 1: length}, {0: batch}),
-                opset_version=18,
-                external_data=size > _LARGEST_SINGLE_FILE,
-                verbose=False,
-            )
+def schedule_for(
+    tweets: int, is_low_rank: bool, epochs: int | None, rate: float | None, seed: int
+) -> Schedule:
+    """Unless they are given, few tweets get more epochs, and adapters a higher rate."""
+    epochs = epochs or min(3 if is_low_rank else 10, max(1, round(_TWEETS_TO_SEE / tweets)))
+    rate = rate or (3e-4 if is_low_rank else 4e-5)
+    return Schedule(epochs=epochs, batch_size=32, rate=rate, warmup_epochs=0.1 * epochs, seed=seed)
 
 
-class _Served(nn.Module):
-    def __init__(self, network: Pretrained, calibration: Calibration) -> None:
-        super().__init__()
-        self.network, self.temperature = network, calibration.temperature
-        self.biases = nn.Buffer(torch.tensor(calibration.biases, dtype=torch.float32))
+def tune_encoder(
+    recipe: FineTuning, tweets: Sequence[Labelled], work: Workspace
+) -> tuple[LargeModel, list[Labelled]]:
+    """Learns four fifths of a user's tweets. Returns the rest too, which calibrate it."""
+    check_enough(tweets)
+    is_held_out = folds_of(tweets, 5, recipe.schedule.seed) == 0
+    learnt, held_out = chosen(tweets, ~is_held_out), chosen(tweets, is_held_out)
+    labelled = LabelledTexts([tweet.text for tweet in learnt], targets_of(learnt))
+    network = fine_tune(recipe, labelled, work)
+    return LargeModel.calibrated(network, held_out, shares_of=tweets), held_out
 
-    def forward(self, ids: Tensor, variant: Tensor) -> Tensor:
-        logits: Tensor = self.network(ids, variant)
-        return ((logits + self.biases) / self.temperature).softmax(dim=1)
+
+def teacher_examples(data: Data, recipe: FineTuning) -> LabelledTexts:
+    """What a teacher learns from: the model-written hard cases, among real tweets."""
+    written = data.labelled_texts("written")
+    if not recipe.adapter:
+        return LabelledTexts.joined([written, *map(data.labelled_texts, ("train", "train-2"))])
+    # An adapter has learnt real tweets already. Rehearsing its own answers keeps it from drifting.
+    own = data.teacher_labelled()
+    short = [row for row, text in enumerate(own.texts) if len(text) <= _LONGEST_REHEARSED]
+    rows = random.Random(recipe.schedule.seed).sample(short, min(len(short), _REHEARSED))
+    return LabelledTexts.joined([written, written, own.rows(rows)])

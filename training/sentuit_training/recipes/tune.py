@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 import torch
@@ -15,20 +16,22 @@ from scipy.special import softmax
 from tqdm import tqdm
 
 from sentuit.errors import SentuitError
-from sentuit.model.bundle import GRAPH, VOCABULARY, Bundle
-from sentuit.model.scoring import Floats, Indices, Scores, score_by_variant
+from sentuit.model.bundle import VOCABULARY, Bundle
+from sentuit.model.classifier import Classifier
+from sentuit.model.scoring import Evaluation, Floats, Indices, paired_interval, score_by_variant
 from sentuit.model.vocabulary import Vocabulary
 from sentuit.polarity import POLARITIES, Labelled
-from sentuit_training.bundling.export import load_network
-from sentuit_training.bundling.packing import SmallModel
-from sentuit_training.data.splits import chosen, folds_of
+from sentuit.settings import ModelSettings
+from sentuit_training.bundling.export import SmallModel, load_network
+from sentuit_training.bundling.records import Recipe
+from sentuit_training.data.splits import check_enough, chosen, folds_of
 from sentuit_training.data.wordpieces import encoded
 from sentuit_training.learning.calibration import calibrate_by_variant
 from sentuit_training.learning.fitting import Examples, Schedule, fit, predict, targets_of, truth_of
-from sentuit_training.learning.network import Architecture, TweetNetwork, embedding_layer
+from sentuit_training.learning.network import TweetNetwork, embedding_layer
 from sentuit_training.workspace import Workspace
 
-FEWEST_TWEETS, FEWEST_OF_A_VARIANT = 20, 30
+FEWEST_OF_A_VARIANT = 30
 _FOLDS, _ENOUGH_HELD_OUT = 4, 5000
 Mask = NDArray[np.bool_]
 
@@ -42,17 +45,15 @@ class Tuning(BaseModel, frozen=True, extra="forbid"):
 @dataclass(frozen=True)
 class Tuned:
     model: SmallModel
-    held_out: Mask
-    scores: dict[str, Scores]
+    before: dict[str, Evaluation]
+    after: dict[str, Evaluation]
+    gain: tuple[float, float]
+    """The 95% interval of the change in macro-F1 on the held-out tweets."""
 
-
-def check_enough(tweets: Sequence[Labelled]) -> None:
-    distinct, labels = len({tweet.text for tweet in tweets}), {tweet.label for tweet in tweets}
-    if distinct < FEWEST_TWEETS or len(labels) < 2:
-        raise SentuitError(
-            f"training needs at least {FEWEST_TWEETS} different tweets of two classes or more; "
-            f"these are {distinct}, of {', '.join(sorted(labels))}"
-        )
+    @property
+    def verdict(self) -> Literal["better", "worse", "unclear"]:
+        low, high = self.gain
+        return "better" if low > 0 else "worse" if high < 0 else "unclear"
 
 
 def tune(bundle: Bundle, tweets: Sequence[Labelled], recipe: Tuning, work: Workspace) -> Tuned:
@@ -80,24 +81,31 @@ def tune(bundle: Bundle, tweets: Sequence[Labelled], recipe: Tuning, work: Works
     answers = logits[held_out], truth[held_out], variants[held_out]
     calibration, biases = calibrate_by_variant(*answers, len(adapted))
     network.variant_biases.data = torch.tensor(biases, dtype=torch.float32)
-    names = [tweet.variant for tweet in chosen(tweets, held_out)]
+    unseen = chosen(tweets, held_out)
+    before = Classifier(ModelSettings.load(model=bundle.folder)).scores_of(unseen)
+    after = _cross_calibrated(*answers, len(adapted))
+    names = [tweet.variant for tweet in unseen]
     return Tuned(
         SmallModel(network, trainer.vocabulary, calibration, adapted),
-        held_out,
-        score_by_variant(truth[held_out], _fairly_calibrated(*answers, len(adapted)), names),
+        score_by_variant(truth[held_out], before, names),
+        score_by_variant(truth[held_out], after, names),
+        paired_interval(truth[held_out], before.argmax(axis=1), after.argmax(axis=1)),
     )
 
 
-def _fairly_calibrated(logits: Floats, truth: Indices, variants: Indices, adapted: int) -> Floats:
+def _cross_calibrated(logits: Floats, truth: Indices, variants: Indices, adapted: int) -> Floats:
     """Each tweet's probabilities, under a calibration that has not seen it."""
-    chances, parts = np.zeros_like(logits), np.random.default_rng(0).permutation(len(truth)) % 5
+    probabilities, parts = (
+        np.zeros_like(logits),
+        np.random.default_rng(0).permutation(len(truth)) % 5,
+    )
     for part in range(5):
         seen = parts != part
         calibration, biases = calibrate_by_variant(
             logits[seen], truth[seen], variants[seen], adapted
         )
-        chances[~seen] = calibration.probabilities(logits + biases[variants])[~seen]
-    return chances
+        probabilities[~seen] = calibration.probabilities(logits + biases[variants])[~seen]
+    return probabilities
 
 
 class _Trainer:
@@ -111,7 +119,7 @@ class _Trainer:
         recipe: Tuning,
         work: Workspace,
     ) -> None:
-        if bundle.manifest.encoding != "vocabulary":
+        if not (shape := Recipe.of(bundle.manifest).architecture):
             raise SentuitError(f"{bundle.folder} is large: tune it with `sentuit train encoder`")
         self._recipe, self._work, self._inputs = (
             recipe,
@@ -119,14 +127,13 @@ class _Trainer:
             (bundle.manifest.model_id, recipe, tweets),
         )
         self.vocabulary = Vocabulary.read(bundle.folder / VOCABULARY)
-        shape = Architecture.model_validate(bundle.manifest.recipe["architecture"])
         ids = encoded((tweet.text for tweet in tweets), self.vocabulary, shape.window)
         self._used = sorted(set(chain.from_iterable(ids)))
         places = {word: place for place, word in enumerate(self._used)}
         self._ids = [[places[word] for word in row] for row in ids]
         self._variants = variants
 
-        self._start = load_network(bundle.folder / GRAPH, shape)
+        self._start = load_network(bundle.folder, shape)
         self._all_words = self._start.embeddings.weight.data
         self._start.embeddings = embedding_layer(
             self._all_words[self._used], shape.frozen_embeddings

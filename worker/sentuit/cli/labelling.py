@@ -14,7 +14,7 @@ from sentuit.errors import SentuitError
 from sentuit.polarity import POLARITIES
 
 if TYPE_CHECKING:
-    from sentuit.model.scoring import Scores
+    from sentuit.model.scoring import Evaluation
     from sentuit.results import Result
     from sentuit.settings.files import FileSettings
     from sentuit.tools.label_file import Batch
@@ -112,7 +112,7 @@ def schema() -> None:
     click.echo(json.dumps(result_schema(), indent=2))
 
 
-def _scores_text(name: str, scores: "Scores") -> str:
+def _scores_text(name: str, scores: "Evaluation") -> str:
     header = ["", "precision", "recall", "F1", "true %", "predicted %"]
     rows: list[list[object]] = [[*header, *(f"as {label}" for label in POLARITIES)]]
     for (polarity, each), counts in zip(scores.classes.items(), scores.confusion, strict=True):

@@ -4,9 +4,9 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
 from sentuit.errors import SentuitError
 from sentuit.model import tokenizer
@@ -15,6 +15,10 @@ from sentuit.polarity import POLARITIES
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
+INT8_GRAPH, HALF_GRAPH = "model.int8.onnx", "model.fp16.onnx"
+"""Optional forms of the graph: a faster one for a CPU, and one for a GPU."""
+WEIGHTS = "weights.bin"
+VOTER = "voter"
 VOCABULARY = "vocabulary.txt"
 PRETRAINED_TOKENIZER = "tokenizer.json"
 VARIANT_DETECTOR = "variants.npz"
@@ -30,9 +34,12 @@ class Manifest(BaseModel):
     adapted_variants: tuple[str, ...] = Field(
         (), description="The graph's variant input: 0 is pooled, 1 the first of these, and so on."
     )
+    vote_weight: float = Field(
+        0, ge=0, description="The scores are multiplied by those of `voter/`, to this power."
+    )
     checksums: dict[str, str] = {}
-    recipe: dict[str, Any] = {}
-    scores: dict[str, Any] = {}
+    recipe: dict[str, JsonValue] = Field({}, description="Only training reads this, and `scores`.")
+    scores: dict[str, JsonValue] = {}
 
     @property
     def model_id(self) -> str:
@@ -44,6 +51,10 @@ class Manifest(BaseModel):
 class Bundle:
     folder: Path
     manifest: Manifest
+
+    def graph(self, preferred: str) -> Path:
+        """That form of the graph if the bundle has it, and else the float32 one."""
+        return self.folder / (preferred if preferred in self.manifest.checksums else GRAPH)
 
 
 def open_bundle(folder: Path | None = None) -> Bundle:

@@ -7,14 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sentuit.model.bundle import GRAPH, VARIANT_DETECTOR, open_bundle
-from sentuit.model.encoding import Windows, encoder_of
+from sentuit.model.bundle import VARIANT_DETECTOR, VOTER, Bundle, open_bundle
+from sentuit.model.encoding import encoder_of
 from sentuit.model.runtime import open_runtime
-from sentuit.model.scoring import Scores, indices_of, score_by_variant
+from sentuit.model.scoring import Evaluation, indices_of, score_by_variant
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.variants import Evidence, VariantDetector
-from sentuit.polarity import Labelled
+from sentuit.polarity import POLARITIES, Labelled
 from sentuit.settings import ModelSettings
+
+Tokens = Sequence[Sequence[str]]
+_SENTIMENT_EMPHASIS = 10
 
 
 class Predictions(NamedTuple):
@@ -32,17 +35,14 @@ class Classifier:
             settings.variants,
             settings.variant_threshold,
         )
-        self.encode = encoder_of(bundle)
-        self.runtime = open_runtime(
-            bundle.folder / GRAPH, self.manifest.window, settings.device, settings.threads
-        )
-        self._adapted = {name: row for row, name in enumerate(self.manifest.adapted_variants, 1)}
+        self._network = Network(bundle, settings)
+        self.runtime = self._network.runtime
+        self._voter = None
+        if self.manifest.vote_weight:
+            self._voter = Network(open_bundle(bundle.folder / VOTER), settings)
 
     def classify(
-        self,
-        texts: Sequence[str],
-        given: Sequence[str | None],
-        tokens: Sequence[Sequence[str]] | None = None,
+        self, texts: Sequence[str], given: Sequence[str | None], tokens: Tokens | None = None
     ) -> Predictions:
         """`given` holds each text's variant, or None to detect it.
 
@@ -54,25 +54,51 @@ class Classifier:
         variants: list[tuple[str, float | None]] = [
             next(detected) if variant is None else (variant, None) for variant in given
         ]
-        rows = np.array([self._adapted.get(variant, 0) for variant, _ in variants], np.int64)
-        return Predictions(self._score(list(map(self.encode, texts, tokens)), rows), variants)
+        names = [name for name, _ in variants]
+        scores = self._network.scores(texts, tokens, names)
+        if self._voter:
+            scores *= self._voter.scores(texts, tokens, names) ** self.manifest.vote_weight
+            scores /= scores.sum(axis=1, keepdims=True)
+        return Predictions(scores, variants)
 
-    def evaluate(self, tweets: Sequence[Labelled]) -> dict[str, Scores]:
-        """The scores for each variant that the tweets name, and for all."""
-        scores = [
-            self.classify([tweet.text for tweet in some], [tweet.variant for tweet in some]).scores
-            for some in (tweets[start : start + 1000] for start in range(0, len(tweets), 1000))
-        ]
+    def scores_of(self, tweets: Sequence[Labelled]) -> NDArray[np.float32]:
+        batches = (tweets[start : start + 1000] for start in range(0, len(tweets), 1000))
+        return np.vstack(
+            [
+                self.classify([t.text for t in batch], [t.variant for t in batch]).scores
+                for batch in batches
+            ]
+        )
+
+    def evaluate(self, tweets: Sequence[Labelled]) -> dict[str, Evaluation]:
+        """An evaluation for each variant that the tweets name, and for all."""
         truth = indices_of([tweet.label for tweet in tweets])
-        return score_by_variant(truth, np.vstack(scores), [tweet.variant for tweet in tweets])
+        return score_by_variant(truth, self.scores_of(tweets), [tweet.variant for tweet in tweets])
 
-    def _score(self, texts: list[Windows], variants: NDArray[np.int64]) -> NDArray[np.float32]:
-        windows = list(chain.from_iterable(texts))
+
+class Network:
+    """A bundle's graph, with the encoder that feeds it."""
+
+    def __init__(self, bundle: Bundle, settings: ModelSettings) -> None:
+        self.encode = encoder_of(bundle)
+        self.runtime = open_runtime(bundle, settings)
+        self._adapted = {name: row for row, name in enumerate(bundle.manifest.adapted_variants, 1)}
+
+    def scores(
+        self, texts: Sequence[str], tokens: Tokens, variants: Sequence[str]
+    ) -> NDArray[np.float32]:
+        """(texts, classes) probabilities."""
+        rows = np.array([self._adapted.get(name, 0) for name in variants], np.int64)
+        encoded = list(map(self.encode, texts, tokens))
+        windows = list(chain.from_iterable(encoded))
         if len(windows) == len(texts):
-            return self.runtime.run(windows, variants)
-        # A long text gets the mean of its windows, each weighted by its length.
-        counts = np.array([len(text) for text in texts])
+            return self.runtime.run(windows, rows)
+        # A long text gets a weighted mean of its windows. Those with a sentiment weigh far more,
+        # so that a complaint at the end of a factual post is not averaged away.
+        counts = np.array([len(text) for text in encoded])
         starts = np.cumsum(counts) - counts
-        weights = np.array([[len(window)] for window in windows], np.float32)
-        weighted = self.runtime.run(windows, variants.repeat(counts)) * weights
-        return np.asarray(np.add.reduceat(weighted, starts) / np.add.reduceat(weights, starts))
+        scores = self.runtime.run(windows, rows.repeat(counts))
+        lengths = np.array([[len(window)] for window in windows], np.float32)
+        weights = lengths * np.exp(-_SENTIMENT_EMPHASIS * scores[:, [POLARITIES.index("NONE")]])
+        sums = np.add.reduceat(scores * weights, starts)
+        return np.asarray(sums / np.add.reduceat(weights, starts))

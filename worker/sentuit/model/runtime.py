@@ -2,7 +2,10 @@
 
 import logging
 import os
+import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
 from itertools import chain
 from pathlib import Path
 from typing import Protocol
@@ -11,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sentuit.errors import SentuitError
+from sentuit.model.bundle import GRAPH, HALF_GRAPH, INT8_GRAPH, Bundle
 from sentuit.polarity import POLARITIES
+from sentuit.settings import ModelSettings
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, at import
 import onnxruntime as ort
@@ -30,24 +35,25 @@ class Runtime(Protocol):
         """Class probabilities for each row of ids, in the rows' order."""
 
 
-def open_runtime(graph: Path, window: int, device: str, threads: int | None) -> Runtime:
+def open_runtime(bundle: Bundle, settings: ModelSettings) -> Runtime:
     options = ort.SessionOptions()
-    options.intra_op_num_threads = threads or usable_cores()
+    options.intra_op_num_threads = settings.threads or usable_cores()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 3
-    reason = "it was asked for"
-    if device != "cpu":
+    reason, exact = "it was asked for", settings.precision == "float32"
+    if settings.device != "cpu":
+        graph, gpu = bundle.graph(GRAPH if exact else HALF_GRAPH), settings.device.partition(":")[2]
         try:
-            runtime = CudaRuntime(graph, options, window, int(device.partition(":")[2] or 0))
+            runtime = CudaRuntime(graph, options, bundle.manifest.window, int(gpu or 0))
         except SentuitError as error:
-            if device != "auto":
+            if settings.device != "auto":
                 raise
             reason = str(error)
         else:
             log.info("inference runs on %s: the CUDA provider is in use", runtime.device)
             return runtime
     log.info("inference runs on cpu with %d threads: %s", options.intra_op_num_threads, reason)
-    return CpuRuntime(graph, options)
+    return CpuRuntime(bundle.graph(GRAPH if exact else INT8_GRAPH), options)
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
@@ -63,31 +69,36 @@ def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
 
 
 class CpuRuntime:
-    """Runs rows of like length together, few enough at once to stay in the processor's cache."""
+    """Runs rows of one length together, few enough at once to stay in the processor's cache.
+
+    Nothing is padded, which an int8 graph relies on to give a row the same scores in any batch.
+    """
 
     device = "cpu"
     TOKENS_PER_RUN = 512
 
     def __init__(self, graph: Path, options: ort.SessionOptions) -> None:
-        self.session = ort.InferenceSession(graph, options, providers=[CPU])
+        # Without VNNI the fastest int8 product can overflow. This picks an exact one then.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        # On a CPU the fused operator is several times slower than the two that it replaces.
+        slow = ["SkipLayerNormFusion"]
+        self.session = ort.InferenceSession(graph, options, [CPU], disabled_optimizers=slow)
         self._tokens_per_run = self.TOKENS_PER_RUN * options.intra_op_num_threads
 
     def run(self, rows: Rows, variants: NDArray[np.int64]) -> NDArray[np.float32]:
         scores = np.empty((len(rows), len(POLARITIES)), np.float32)
-        ids = padded(rows)
-        lengths = (ids != PADDING).sum(axis=1)
-        for group in self._groups(lengths):
-            feed = {"ids": ids[group, : lengths[group[0]]], "variant": variants[group]}
-            scores[group] = self.session.run(None, feed)[0]
+        for group in self._groups(rows):
+            ids = np.array([rows[row] for row in group], np.int64)
+            scores[group] = self.session.run(None, {"ids": ids, "variant": variants[group]})[0]
         return scores
 
-    def _groups(self, lengths: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
-        order = np.argsort(-lengths, kind="stable")
-        start = 0
-        while start < len(order):
-            size = max(1, self._tokens_per_run // int(lengths[order[start]]))
-            yield order[start : start + size]
-            start += size
+    def _groups(self, rows: Rows) -> Iterator[list[int]]:
+        by_length: defaultdict[int, list[int]] = defaultdict(list)
+        for place, row in enumerate(rows):
+            by_length[len(row)].append(place)
+        for length, places in by_length.items():
+            size = max(1, self._tokens_per_run // length)
+            yield from (places[start : start + size] for start in range(0, len(places), size))
 
 
 class CudaRuntime:
@@ -153,12 +164,15 @@ def _cuda_session(graph: Path, options: ort.SessionOptions, gpu: int) -> ort.Inf
             "this ONNX Runtime has no CUDA provider (for a GPU, replace onnxruntime with "
             "onnxruntime-gpu)"
         )
-    ort.preload_dlls()
+    # ONNX Runtime prints its complaints, and standard output may be carrying results.
+    with redirect_stdout(sys.stderr):
+        ort.preload_dlls()
     # TF32 would make a tweet's scores depend on the shape of its batch.
     provider = (CUDA, {"device_id": gpu, "use_tf32": 0})
     advice = "check the GPU's number, its driver and the CUDA libraries"
     try:
-        session = ort.InferenceSession(graph, options, providers=[provider, CPU])
+        with redirect_stdout(sys.stderr):
+            session = ort.InferenceSession(graph, options, providers=[provider, CPU])
     except Exception as error:
         cause = str(error).partition("\n")[0]
         raise SentuitError(f"CUDA did not start on GPU {gpu} ({cause}): {advice}") from error

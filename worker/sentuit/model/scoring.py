@@ -13,7 +13,7 @@ Indices = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
 
 
-class ClassScores(BaseModel):
+class ClassEvaluation(BaseModel):
     precision: float
     recall: float
     f1: float
@@ -21,7 +21,7 @@ class ClassScores(BaseModel):
     predicted_share: float
 
 
-class Scores(BaseModel):
+class Evaluation(BaseModel):
     """Percentages, but for the calibration error."""
 
     tweets: int
@@ -33,12 +33,12 @@ class Scores(BaseModel):
     tass_f1: float
     three_class_f1: float
     calibration_error: float
-    classes: dict[str, ClassScores]
+    classes: dict[str, ClassEvaluation]
     confusion: list[list[int]]
     """Rows are true classes, columns predicted ones."""
 
 
-def score(truth: Indices, probabilities: Floats) -> Scores:
+def score(truth: Indices, probabilities: Floats) -> Evaluation:
     predicted = probabilities.argmax(axis=1)
     matrix = confusion(truth, predicted)
     precision, recall, f1 = _per_class(matrix)
@@ -47,7 +47,7 @@ def score(truth: Indices, probabilities: Floats) -> Scores:
     shares = np.stack([matrix.sum(axis=1), matrix.sum(axis=0)]) / len(truth)
     by_class = np.vstack([precision, recall, f1, shares]).T
     merged = np.array([0, 1, 1, 2])  # NEU and NONE as one class
-    return Scores(
+    return Evaluation(
         tweets=len(truth),
         accuracy=_percent(matrix.trace() / len(truth)),
         macro_precision=_percent(mean_precision),
@@ -58,8 +58,8 @@ def score(truth: Indices, probabilities: Floats) -> Scores:
         three_class_f1=_percent(macro_f1(confusion(merged[truth], merged[predicted], 3))),
         calibration_error=round(calibration_error(truth, probabilities), 4),
         classes={
-            label: ClassScores(
-                **dict(zip(ClassScores.model_fields, map(_percent, row), strict=True))
+            label: ClassEvaluation(
+                **dict(zip(ClassEvaluation.model_fields, map(_percent, row), strict=True))
             )
             for label, row in zip(POLARITIES, by_class, strict=True)
         },
@@ -69,7 +69,7 @@ def score(truth: Indices, probabilities: Floats) -> Scores:
 
 def score_by_variant(
     truth: Indices, probabilities: Floats, variants: Sequence[str | None]
-) -> dict[str, Scores]:
+) -> dict[str, Evaluation]:
     """Each variant that the rows name, and then `all`."""
     names = np.array([variant or "" for variant in variants])
     return {
@@ -78,9 +78,9 @@ def score_by_variant(
     } | {"all": score(truth, probabilities)}
 
 
-def mean_of_variants(scores: dict[str, Scores], measure: str = "macro_f1") -> float:
-    named = [found for name, found in scores.items() if name != "all"] or [scores["all"]]
-    return round(float(np.mean([getattr(found, measure) for found in named])), 2)
+def mean_of_variants(scores: dict[str, Evaluation], measure: str = "macro_f1") -> float:
+    named = [each for name, each in scores.items() if name != "all"] or [scores["all"]]
+    return round(float(np.mean([getattr(each, measure) for each in named])), 2)
 
 
 def indices_of(labels: Sequence[str]) -> Indices:
@@ -102,6 +102,17 @@ def calibration_error(truth: Indices, probabilities: Floats, bins: int = 10) -> 
     gaps = confidence - (probabilities.argmax(axis=1) == truth)
     which = np.minimum((confidence * bins).astype(int), bins - 1)
     return float(np.abs(np.bincount(which, gaps)).sum() / len(truth))
+
+
+def paired_interval(truth: Indices, before: Indices, after: Indices) -> tuple[float, float]:
+    """The 95% bootstrap interval of the gain in macro-F1, in points, on the same tweets."""
+    classes = len(POLARITIES)
+    cells = np.bincount((truth * classes + before) * classes + after, minlength=classes**3)
+    samples = np.random.default_rng(0).multinomial(len(truth), cells / len(truth), 2000)
+    cubes = samples.reshape(-1, classes, classes, classes)  # (sample, truth, before, after)
+    gains = [macro_f1(cube.sum(axis=1)) - macro_f1(cube.sum(axis=2)) for cube in cubes]
+    low, high = np.percentile(gains, [2.5, 97.5])
+    return _percent(low), _percent(high)
 
 
 def _per_class(matrix: Indices) -> tuple[Floats, Floats, Floats]:

@@ -54,23 +54,25 @@ def tokenize(text: str) -> list[str]:
 def _split(chunk: str) -> tuple[str, ...]:
     tokens: list[str] = []
     for match in _TOKEN.finditer(without_accents(unescape(chunk) if "&" in chunk else chunk)):
-        kind, found = match.lastgroup, match[0]
+        kind, written = match.lastgroup, match[0]
         if kind == "word":
-            tokens += _word(found)
+            tokens += _word(written)
         elif kind == "symbol":
-            tokens += _symbols(found)
+            tokens += _symbols(written)
         elif kind == "url":
             tokens.append(URL)
         elif kind == "user":
             tokens.append(USER)
         elif kind == "hashtag":
             tokens.append("#")
-            tokens += [_word(part)[0] for part in _HASHTAG_JOINT.split(found[1:]) if part]
+            tokens += [_word(part)[0] for part in _HASHTAG_JOINT.split(written[1:]) if part]
         elif kind in ("face", "heart"):
-            face = found if found[0] in "-*^>¬." else _REPEAT.sub(r"\1", found.replace("-", ""))
+            face = (
+                written if written[0] in "-*^>¬." else _REPEAT.sub(r"\1", written.replace("-", ""))
+            )
             tokens.append(face.lower())
         else:
-            tokens.append(found)
+            tokens.append(written)
     return tuple(tokens)
 
 

@@ -27,11 +27,11 @@ class Vocabulary:
         ids: list[int] = []
         known = self._ids.get
         for token in tokens:
-            found = known(token)
-            if found is None:
+            known_id = known(token)
+            if known_id is None:
                 ids += self._spell(token[:LONGEST_WORD])
             else:
-                ids.append(found)
+                ids.append(known_id)
         return ids or [UNKNOWN_ID]
 
     def _longest_pieces(self, word: str) -> tuple[int, ...]:
@@ -39,8 +39,8 @@ class Vocabulary:
         while word:
             prefix = CONTINUES if ids else ""
             for end in range(len(word), 0, -1):
-                if (found := self._ids.get(prefix + word[:end])) is not None:
-                    ids.append(found)
+                if (known_id := self._ids.get(prefix + word[:end])) is not None:
+                    ids.append(known_id)
                     word = word[end:]
                     break
             else:

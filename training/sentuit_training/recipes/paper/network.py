@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from sentuit.polarity import POLARITIES, Labelled
-from sentuit_training.bundling.packing import SmallModel
+from sentuit_training.bundling.export import SmallModel
 from sentuit_training.data.embeddings import Vectors
 from sentuit_training.data.wordpieces import build_vocabulary, encoded
 from sentuit_training.learning.calibration import calibrate

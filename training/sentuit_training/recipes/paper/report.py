@@ -6,7 +6,7 @@ from statistics import mean, pstdev
 import numpy as np
 
 from sentuit.polarity import POLARITIES
-from sentuit_training.bundling.markdown import markdown_table
+from sentuit_training.recipes.paper.markdown import markdown_table
 from sentuit_training.recipes.paper.reproduce import BEST, COUNTRIES, Run, Task
 
 _PAPER_MACRO_F1 = {
@@ -85,9 +85,9 @@ def _spread(values: Iterable[float]) -> str:
 
 def _classes(runs: Runs) -> str:
     def cell(country: str, label: str, figure: float) -> str:
-        found = [run.picked_on_dev.classes[label] for run in runs[Task(BEST, country)]]
+        by_seed = [run.picked_on_dev.classes[label] for run in runs[Task(BEST, country)]]
         means = (
-            mean(getattr(each, name) for each in found) for name in ("precision", "recall", "f1")
+            mean(getattr(each, name) for each in by_seed) for name in ("precision", "recall", "f1")
         )
         return " / ".join(f"{value:.0f}" for value in means) + f" ({figure:.0f})"
 

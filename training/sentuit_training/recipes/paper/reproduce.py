@@ -9,7 +9,7 @@ from scipy.special import softmax
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from sentuit.model.scoring import Scores, confusion, macro_f1, score
+from sentuit.model.scoring import Evaluation, confusion, macro_f1, score
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.vocabulary import UNKNOWN, Vocabulary
 from sentuit.polarity import Labelled
@@ -21,7 +21,7 @@ from sentuit_training.learning.fitting import Examples, Schedule, fit, predict, 
 from sentuit_training.learning.network import TweetNetwork
 from sentuit_training.recipes.paper import paper
 from sentuit_training.recipes.paper.baselines import AttentiveLstm, DeepAveraging
-from sentuit_training.workspace import Workspace, whole_or_absent
+from sentuit_training.workspace import Workspace, atomic_write
 
 COUNTRIES = ("ES", "PE", "CR", "UY", "MX")
 BEST = "1-TE-NoPos"
@@ -38,8 +38,8 @@ class Task(NamedTuple):
 class Run(BaseModel):
     """Dev scores at the epoch that a slice of the training set picks, and at the best one."""
 
-    picked_on_slice: Scores
-    picked_on_dev: Scores
+    picked_on_slice: Evaluation
+    picked_on_dev: Evaluation
 
 
 TASKS = (
@@ -66,7 +66,7 @@ def reproduce(
         if not path.exists():
             torch.manual_seed(seed)
             run = _run(_network(task.system, embeddings), plan, vocabulary, taught, tested)
-            with whole_or_absent(path) as partial:
+            with atomic_write(path) as partial:
                 partial.write_text(run.model_dump_json())
         runs[task].append(Run.model_validate_json(path.read_text()))
     return runs
@@ -108,8 +108,8 @@ def _run(
         if epoch + 1 >= plan.warmup_epochs:
             logits = [predict(network, rows) for rows in ids[1:]]
             on_slice, on_dev = (
-                macro_f1(confusion(truth_of(part), found.argmax(axis=1)))
-                for part, found in zip(parts[1:], logits, strict=True)
+                macro_f1(confusion(truth_of(part), answers.argmax(axis=1)))
+                for part, answers in zip(parts[1:], logits, strict=True)
             )
             history.append((on_slice, on_dev, softmax(logits[1], axis=1)))
 
