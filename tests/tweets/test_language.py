@@ -52,7 +52,7 @@ def test_posts_in_other_languages_are_named(languages, code):
 def test_so_are_languages_that_the_table_lacks(languages):
     texts = {
         "nl": "Ik kan niet geloven dat de trein weer te laat is vandaag",
-        "tr": "bugün hava çok güzel, dışarı çıkmak istiyorum",
+        "tr": "bugün hava çok güzel, denize gitmek istiyorum",
         "ru": "RT @drug: Сегодня отличная погода, пойдём гулять",
         "ja": "今日はとても良い天気ですね、散歩に行きましょう",
     }

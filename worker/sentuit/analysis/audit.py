@@ -1,0 +1,105 @@
+"""Shares and net sentiment, corrected by a person's labels for a random sample of the tweets.
+
+The estimate is post-stratified: the model's label splits the tweets into four strata of known
+size, and the sample shows what a person makes of each. docs/audit.md gives the method.
+"""
+
+import math
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from sentuit.polarity import POLARITIES
+
+Counts = Mapping[str, int]
+Confusion = Mapping[str, Counts]
+"""For each of the model's labels, how many sampled tweets the person gave each label."""
+
+_NET = {"N": -1, "NEU": 0, "NONE": 0, "P": 1}
+_Z_95 = 1.96
+_PSEUDO_COUNT_IN_ALL, _PSEUDO_COUNT_IN_EACH = 1.0, 0.1
+
+
+class Estimate(BaseModel):
+    value: float
+    low: float
+    high: float
+
+
+class Audit(BaseModel):
+    """What a person would have found on labelling all `total` tweets, with 95% intervals."""
+
+    start: datetime | None
+    end: datetime | None
+    total: int
+    labelled: int
+    agreement: float
+    """The share of the labelled tweets that the model had given the same label."""
+    shares: dict[str, Estimate]
+    net: Estimate
+    notices: list[str]
+
+
+class _Stratum(NamedTuple):
+    size: int
+    sampled: int
+    summed: int
+    """The sum of the sampled tweets' values, and below it the sum of their squares."""
+    squares: int
+
+
+def corrected_shares(counts: Counts, confusion: Confusion) -> dict[str, Estimate]:
+    return {
+        polarity: _estimate(counts, confusion, {each: int(each == polarity) for each in POLARITIES})
+        for polarity in POLARITIES
+    }
+
+
+def corrected_net(counts: Counts, confusion: Confusion) -> Estimate:
+    return _estimate(counts, confusion, _NET)
+
+
+def _estimate(counts: Counts, confusion: Confusion, values: Mapping[str, int]) -> Estimate:
+    """The mean over all tweets of the value of the person's label."""
+    total, least, most = sum(counts.values()), min(values.values()), max(values.values())
+    strata = [_stratum(size, confusion.get(label, {}), values) for label, size in counts.items()]
+    labelled = sum(stratum.sampled for stratum in strata)
+    labelled_sum = sum(stratum.summed for stratum in strata)
+    # A stratum that the sample missed is taken to be like the whole sample.
+    estimate = sum(
+        size * (summed / sampled if sampled else labelled_sum / labelled)
+        for size, sampled, summed, _ in strata
+    )
+
+    def bound(extreme: int, z: float) -> float:
+        """A limit for the sum over all tweets, had the sample held a little more of `extreme`.
+
+        Without that pseudo-count, a small sample that shows no error would leave no doubt.
+        """
+        expected, variance = float(labelled_sum), 0.0
+        for size, sampled, summed, squares in strata:
+            pseudo = _PSEUDO_COUNT_IN_ALL * size / total + _PSEUDO_COUNT_IN_EACH
+            weight, unlabelled = sampled + pseudo, size - sampled
+            mean = (summed + pseudo * extreme) / weight
+            spread = max(0, (squares + pseudo * extreme**2) / weight - mean**2)
+            # The Dirichlet-multinomial's moments, for the tweets that nobody has labelled.
+            expected += unlabelled * mean
+            variance += unlabelled * spread * (unlabelled + weight) / (weight + 1)
+        return expected + z * math.sqrt(variance)
+
+    # The sum is a whole number, and no further out than if every other tweet were extreme.
+    low = max(math.floor(bound(least, -_Z_95)), labelled_sum + (total - labelled) * least)
+    high = min(math.ceil(bound(most, _Z_95)), labelled_sum + (total - labelled) * most)
+    return Estimate(
+        value=round(estimate / total, 4),
+        low=round(low / total, 4),
+        high=round(high / total, 4),
+    )
+
+
+def _stratum(size: int, labels: Counts, values: Mapping[str, int]) -> _Stratum:
+    summed = sum(count * values[label] for label, count in labels.items())
+    squares = sum(count * values[label] ** 2 for label, count in labels.items())
+    return _Stratum(size, sum(labels.values()), summed, squares)

@@ -1,0 +1,171 @@
+"""Draws an audit sheet from the tweets behind a figure, and corrects the figure by it."""
+
+import hashlib
+import heapq
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from sentuit.analysis.audit import Audit, corrected_net, corrected_shares
+from sentuit.analysis.filters import ALL_VARIANTS, Filter
+from sentuit.analysis.report import Report, plural
+from sentuit.analysis.source import Tweet
+from sentuit.errors import SentuitError
+from sentuit.polarity import POLARITIES, Polarity
+from sentuit.querying.sheets import Code, Draw, Row, filled_rows
+from sentuit.text import unescape, without_accents
+
+_WHICH_TWEETS = ("term", "variant", "no-retweets")
+_WHEN = ("last", "since", "until", "timezone")
+
+
+def draw_sheet(
+    tweets: Iterable[Tweet], report: Report, filters: Filter, size: int, seed: int
+) -> list[Row]:
+    """A simple random sample, in random order: its first rows alone are one too.
+
+    A tweet's turn comes from a hash, so neither the tweets' order nor `size` changes it.
+    """
+    counts: Counter[Polarity] = Counter()
+
+    def readable() -> Iterator[Tweet]:
+        for tweet in tweets:
+            counts[tweet["polarity"]] += 1
+            if not tweet.get("deleted"):
+                yield tweet
+
+    def turn(tweet: Tweet) -> bytes:
+        return hashlib.blake2b(f"{seed} {tweet['id']} {tweet['text']}".encode()).digest()
+
+    chosen = heapq.nsmallest(size, readable(), key=turn)
+    if not chosen:
+        raise SentuitError("no tweets match this filter, so there are none to draw")
+    summary = report.summary
+    draw = Draw(
+        options=_options(report, filters),
+        query=report.query,
+        start=summary.start,
+        end=summary.end,
+        models=summary.models,
+        counts={polarity: counts[polarity] for polarity in POLARITIES},
+        seed=seed,
+    )
+    return [
+        Row(each["id"], unescape(each["text"]), each.get("url"), Code(at, each["polarity"], draw))
+        for at, each in enumerate(chosen, 1)
+    ]
+
+
+def audit(sheet: Path, report: Report, filters: Filter) -> Audit:
+    """The corrected figures of the tweets that the sheet was drawn from, if they are `report`'s."""
+    draw, labels = _read(sheet)
+    _refuse_other_tweets(sheet, draw, report, filters)
+    total, summary = sum(draw.counts.values()), report.summary
+    confusion: dict[str, Counter[str]] = {polarity: Counter() for polarity in POLARITIES}
+    for by_model, by_person in labels.values():
+        confusion[by_model][by_person] += 1
+
+    notices = []
+    if (total, draw.start, draw.end) != (summary.total, summary.start, summary.end):
+        notices.append(
+            f"The audit is of the {plural(total, 'tweet')} that its sheet was drawn from, which "
+            "are no longer quite those of the table."
+        )
+    if summary.models and draw.models != summary.models:
+        notices.append(
+            f"The sheet was drawn under another model ({', '.join(draw.models)}). The corrected "
+            "figures hold all the same, but the agreement is that model's."
+        )
+    if skipped := max(labels) - len(labels):
+        notices.append(
+            f"The sheet skips {plural(skipped, 'row')}. If those were the hard ones, the figures "
+            "are biased: label the rows in the order in which they were drawn."
+        )
+    counts = {str(polarity): count for polarity, count in draw.counts.items()}
+    return Audit(
+        start=draw.start,
+        end=draw.end,
+        total=total,
+        labelled=len(labels),
+        agreement=round(sum(confusion[each][each] for each in POLARITIES) / len(labels), 4),
+        shares=corrected_shares(counts, confusion),
+        net=corrected_net(counts, confusion),
+        notices=notices,
+    )
+
+
+def _read(sheet: Path) -> tuple[Draw, dict[int, tuple[Polarity, Polarity]]]:
+    """The model's and the person's label, by position. A row that is there twice counts once."""
+    draw: Draw | None = None
+    labels: dict[int, tuple[Polarity, Polarity]] = {}
+    for place, code, label in filled_rows(sheet):
+        draw = draw or code.draw
+        if code.draw != draw:
+            raise SentuitError(f"{place} is from another sheet than the rows above: use one sheet")
+        if labels.setdefault(code.position, (code.polarity, label)) != (code.polarity, label):
+            raise SentuitError(f"{place}: this tweet has another label above: keep one of the two")
+    if not draw:
+        raise SentuitError(f"{sheet} has no labels yet: write N, NEU, NONE or P under `label`")
+    return draw, labels
+
+
+def _refuse_other_tweets(sheet: Path, draw: Draw, report: Report, filters: Filter) -> None:
+    summary, asked = report.summary, _options(report, filters)
+
+    def same(names: Iterable[str]) -> bool:
+        return all(_folded(draw.options.get(name)) == _folded(asked.get(name)) for name in names)
+
+    same_range = (draw.start, draw.end) == (summary.start, summary.end)
+    # A range such as the last day moves on while the sheet is being filled in.
+    overlaps = not (draw.end and summary.start and draw.end <= summary.start)
+    if not (same(_WHICH_TWEETS) and (same_range or (same(_WHEN) and overlaps))):
+        raise SentuitError(
+            f"{sheet} was drawn for other tweets: give {_as_typed(draw)}, or draw a new sheet"
+        )
+    if _folded(draw.query) != _folded(report.query):
+        raise SentuitError(f"{sheet} was drawn when the subject had another query: draw a new one")
+
+    # A stream's counts grow. A file's do not change, unless another model labels it.
+    total = sum(draw.counts.values())
+    if report.state == "file":
+        relabelled = total == summary.total and draw.models != summary.models
+        fits = relabelled or all(getattr(summary, name) == n for name, n in draw.counts.items())
+    else:
+        fits = summary.status != "whole" or (summary.total or 0) >= total
+    if same_range and not fits:
+        raise SentuitError(
+            f"{sheet} was drawn from {plural(total, 'tweet')} that are not these "
+            f"{summary.total or 0:,}: give the same file or stream, or draw a new sheet"
+        )
+
+
+def _options(report: Report, filters: Filter) -> dict[str, str]:
+    """The value of a flag is its own name."""
+    dated = filters.get("since") or filters.get("until")
+    options = {
+        "term": report.summary.term,
+        "variant": report.summary.variant != ALL_VARIANTS and report.summary.variant,
+        "no-retweets": not filters.get("retweets", True) and "no-retweets",
+        "last": filters.get("last"),
+        "since": filters.get("since"),
+        "until": filters.get("until"),
+        "timezone": dated and report.timezone,
+    }
+    return {name: str(value) for name, value in options.items() if value}
+
+
+def _as_typed(draw: Draw) -> str:
+    """The options that ask for exactly the tweets of the draw."""
+    options = {name: value for name, value in draw.options.items() if name in _WHICH_TWEETS}
+    if draw.start and draw.end:
+        options |= {"since": draw.start.isoformat(), "until": draw.end.isoformat()}
+    typed = [
+        f"--{name}" if name == "no-retweets" else f"--{name} {shlex.quote(value)}"
+        for name, value in options.items()
+    ]
+    return f"only `{' '.join(typed)}`" if typed else "no filter"
+
+
+def _folded(value: str | None) -> str:
+    return without_accents(value or "").casefold()
