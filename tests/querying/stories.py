@@ -5,7 +5,8 @@ import random
 from tests.support.counting import result
 
 _EVERYDAY = """tienda factura plan datos móvil amigo mañana oferta cliente fibra casa trabajo
-partido serie precio llamada semana ciudad nuevo contrato recarga saldo equipo regalo música""".split()
+partido serie precio llamada semana ciudad nuevo contrato recarga saldo equipo regalo
+música""".split()
 COPIED = "Todos a cancelar el contrato con Movistar ya mismo, que nos devuelvan el dinero #Boicot"
 
 
