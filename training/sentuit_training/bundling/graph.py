@@ -226,8 +226,9 @@ def read_weights(path: Path) -> dict[str, NDArray[Any]]:
     # onnx itself refuses an external file that is a hard link, as installers such as uv make it.
     for tensor in onnx.load(path, load_external_data=False).graph.initializer:
         if place := {entry.key: entry.value for entry in tensor.external_data}:
-            span = {"count": int(place["length"]), "offset": int(place["offset"])}
-            tensor.raw_data = np.fromfile(path.with_name(WEIGHTS), np.uint8, **span).tobytes()
+            length, offset = int(place["length"]), int(place["offset"])
+            content = np.fromfile(path.with_name(WEIGHTS), np.uint8, length, offset=offset)
+            tensor.raw_data = content.tobytes()
             tensor.data_location = TensorProto.DEFAULT
         weights[tensor.name] = numpy_helper.to_array(tensor)
     return weights
