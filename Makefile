@@ -21,7 +21,7 @@ lint: .venv/.developing
 	$(BIN)/lint-imports
 
 bench: .venv/.benchmarking ## DATA=folder; ONLY=names picks some of the benchmarks.
-	$(BIN)/python -m benchmarks --data "$(DATA)" $(ONLY)
+	$(BIN)/python -m benchmarks --data "$(DATA)" $(OPTIONS) $(ONLY)
 
 gpu: .venv/.developing ## DATA=folder. Swaps in onnxruntime-gpu, then tests and benchmarks CUDA.
 	$(BIN)/uv pip uninstall --python $(BIN)/python onnxruntime
@@ -29,8 +29,8 @@ gpu: .venv/.developing ## DATA=folder. Swaps in onnxruntime-gpu, then tests and 
 	$(BIN)/pytest -m gpu
 	$(BIN)/python -m benchmarks --data "$(DATA)" gpu
 
-soak: .venv/.developing ## 100,000 tweets, three workers and random faults. SEED=n.
-	$(BIN)/python -m tests.soak --seed $(or $(SEED),1)
+soak: .venv/.developing ## A million tweets through 200 random faults. SEED=n; OPTIONS=--help.
+	$(BIN)/python -m tests.soak --seed $(or $(SEED),1) $(OPTIONS)
 
 $(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "sentuit needs Python 3.11 or later: set PYTHON")'

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sentuit.cli import counts, labelling, streaming, tracking
+from sentuit.cli import counts, labelling, sampling, streaming, tracking
 from sentuit.errors import SentuitError
 
 _EXTRAS = {
@@ -50,7 +50,13 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*labelling.COMMANDS, *streaming.COMMANDS, *counts.COMMANDS, *tracking.COMMANDS],
+    commands=[
+        *labelling.COMMANDS,
+        *streaming.COMMANDS,
+        *counts.COMMANDS,
+        *tracking.COMMANDS,
+        *sampling.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="sentuit", message="sentuit %(version)s")
