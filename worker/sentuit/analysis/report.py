@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from sentuit.analysis.audit import Audit
 from sentuit.analysis.marks import Shift
 from sentuit.analysis.source import Liveness, Status, Tweet
 from sentuit.counts.keys import Grain
@@ -78,7 +79,9 @@ class Report(BaseModel):
     query: str | None
     """What defines the term, if it is a subject."""
     caveat: str | None
-    """What a term's net measures, unless an audit has corrected it."""
+    """What the net of a term's rows measures."""
+    audit: Audit | None = None
+    """The summary's shares and net, corrected by a person's labels."""
 
     @property
     def rows(self) -> list[Row]:

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -52,7 +53,7 @@ def open_counts(given: dict[str, Any]) -> tuple["Counts", "Filter"]:
     from sentuit.analysis.filters import Filter, Selection
     from sentuit.querying.counts import Counts
 
-    file, terms = given.pop("file"), given.pop("term", ())
+    file, terms = given.pop("file"), given.pop("term")
     if len(terms) > 1:
         raise click.UsageError("give one --term: only `sentuit counts` compares several")
     filters: Any = {name: given.pop(name) for name in Filter.__annotations__ if name in given}
@@ -66,11 +67,21 @@ def open_counts(given: dict[str, Any]) -> tuple["Counts", "Filter"]:
 
 @click.command()
 @_filters
+@click.option(
+    "--audit", "sheet", type=options.PATH, help="Correct it by a sheet of `sentuit sample`."
+)
 @click.option("--watch", is_flag=True, help="Show it again every two seconds.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print the table's rows as CSV.")
 @_sources
-def counts(term: tuple[str, ...], watch: bool, as_json: bool, as_csv: bool, **given: Any) -> None:
+def counts(
+    term: tuple[str, ...],
+    sheet: Path | None,
+    watch: bool,
+    as_json: bool,
+    as_csv: bool,
+    **given: Any,
+) -> None:
     """Show the counts: by default of all time, a row for each variant.
 
     Net sentiment is the share of P less the share of N, with its 95% interval. Several --term
@@ -88,10 +99,15 @@ def counts(term: tuple[str, ...], watch: bool, as_json: bool, as_csv: bool, **gi
         raise click.UsageError("give either --json or --csv, not both")
     if watch and given["file"]:
         raise click.UsageError("a FILE is read once: leave out --watch")
-    source, filters = open_counts(given)
+    if sheet and (as_csv or len(term) > 1):
+        raise click.UsageError("--audit takes one --term at most, and prints text or --json")
+    source, filters = open_counts(given | {"term": term[:1]})
 
     def show(first: bool) -> None:
-        reports = source.compare(term or [None], **filters).reports
+        if sheet:
+            reports = [source.audited(sheet, **filters)]
+        else:
+            reports = source.compare(term or [None], **filters).reports
         if as_json:
             printing.write(report_json(reports))
         elif as_csv:

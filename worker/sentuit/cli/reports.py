@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from sentuit.analysis.audit import Audit
 from sentuit.analysis.explanation import Explanation
 from sentuit.analysis.filters import ALL_VARIANTS
 from sentuit.analysis.report import NET_CAVEAT, Report, Row, plural
@@ -29,7 +30,10 @@ def report_text(reports: Sequence[Report]) -> str:
         lines.append(f"Counted up to {until:%Y-%m-%d %H:%M:%S %Z}, {age:,.0f} s ago.")
     if first.repeats:
         lines.append(f"Not counted, in all: {plural(first.repeats, 'repeat')} of a post.")
-    return "\n".join([*lines, *footnotes(reports), ""])
+    lines += footnotes(reports)
+    if first.audit:
+        lines += ["", _audit_text(first.audit)]
+    return "\n".join([*lines, ""])
 
 
 def footnotes(reports: Sequence[Report]) -> list[str]:
@@ -69,6 +73,21 @@ def explanation_text(explanation: Explanation) -> str:
         sections.append("typical tweets\n" + printing.table(typical, left=(0, 1)))
     notes = [*explanation.notices, *([NET_CAVEAT] if term else [])]
     return "\n\n".join(filter(None, [*sections, "\n".join(notes)])) + "\n"
+
+
+def _audit_text(audit: Audit) -> str:
+    estimates = [(name, share, ".0%") for name, share in audit.shares.items()]
+    rows = [
+        (name, f"{each.value:{form}}", f"{each.low:{form}} to {each.high:{form}}")
+        for name, each, form in (*estimates, ("net", audit.net, "+.2f"))
+    ]
+    sizes = f"{plural(audit.total, 'tweet')}, corrected by {plural(audit.labelled, 'label')}"
+    lines = [
+        f"{_range(audit.start, audit.end)}: {sizes} from the sheet",
+        printing.table([("", "corrected", "95% interval"), *rows]),
+        f"The model agreed with {audit.agreement:.0%} of the labels.",
+    ]
+    return "\n".join([*lines, *audit.notices])
 
 
 def _own_table(report: Report) -> str:

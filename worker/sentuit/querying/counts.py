@@ -68,6 +68,14 @@ class Counts:
     def query(self, **filters: Unpack[Filter]) -> Report:
         return self.compare([filters.get("term") or None], **filters).reports[0]
 
+    def audited(self, sheet: str | Path, /, **filters: Unpack[Filter]) -> Report:
+        """The report with its `audit`, from a filled-in sheet of `sentuit sample`."""
+        from sentuit.querying.auditing import audit
+
+        report = self.query(**filters)
+        report.audit = audit(Path(sheet), report, filters)
+        return report
+
     def compare(self, terms: Sequence[str | None], /, **filters: Unpack[Filter]) -> Comparison:
         for selection, notices in self._attempts(filters):
             reporter = Reporter(self._source, selection, terms)
