@@ -106,7 +106,10 @@ def _read(sheet: Path) -> tuple[Draw, dict[int, tuple[Polarity, Polarity]]]:
         if labels.setdefault(code.position, (code.polarity, label)) != (code.polarity, label):
             raise SentuitError(f"{place}: this tweet has another label above: keep one of the two")
     if not draw:
-        raise SentuitError(f"{sheet} has no labels yet: write N, NEU, NONE or P under `label`")
+        raise SentuitError(
+            f"{sheet} has no labels yet: write N, NEU, NONE or P in the `label` column of a sheet "
+            "from `sentuit sample`"
+        )
     return draw, labels
 
 

@@ -105,13 +105,13 @@ def filled_rows(path: Path) -> Iterator[tuple[str, Code, Polarity]]:
         try:
             cells = {normalized(name): cell for name, cell in orjson.loads(content).items()}
         except (ValueError, AttributeError):
-            cells = {}
-        if "code" not in cells:
-            raise SentuitError(f"{place} has no code: use a sheet from `sentuit sample`")
-        if "label" not in cells:
-            raise SentuitError(f"{path} has no column named label")
-        if cells["label"] is None or not (spelling := str(cells["label"]).strip()):
+            raise SentuitError(
+                f"{path} is not a table: use a sheet from `sentuit sample`"
+            ) from None
+        if cells.get("label") is None or not (spelling := str(cells["label"]).strip()):
             continue
+        if not cells.get("code"):
+            raise SentuitError(f"{place} has no code: use a sheet from `sentuit sample`")
         if not (label := polarity_of(spelling)):
             raise SentuitError(
                 f"{place}: the label {spelling[:40]!r} is not N, NEU, NONE or P: mend it, or "

@@ -60,7 +60,7 @@ class DetectorRecipe(BaseModel, frozen=True, extra="forbid"):
     """The same when they are not, on the harder of the two calibration sets."""
 
 
-def train_detector(data: Data, work: Workspace, recipe: DetectorRecipe, _: object = None) -> Path:
+def train_detector(data: Data, work: Workspace, recipe: DetectorRecipe) -> Path:
     parts = ("tweets", "model-labelled", "country-words", "intertass2019")
     inputs = [data.fingerprint(part) for part in parts]
     path = work.path("variants", recipe, inputs, VERSION, suffix=".npz")
@@ -118,9 +118,7 @@ def _cased_texts(data: Data) -> list[str]:
     held_out = {_AUTHORS_TO_SCORE, *UNSEEN_SOURCES}
     texts = [tweet.text for tweet in data.tweets if tweet.source not in held_out]
     # The corpus has hardly any tweets from some countries, and these texts have their slang.
-    if (data.folder / "model-labelled/written.tsv").exists():
-        texts += [tweet.text for tweet in data.model_labelled("written")]
-    return texts
+    return texts + [tweet.text for tweet in data.model_labelled("written")]
 
 
 def _intertass(data: Data, split: Split) -> Sample:

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.variants import Features, pair_keys
 from sentuit.polarity import UNKNOWN_VARIANT
-from sentuit.text import LINK
 from sentuit.tweets.countries import SPANISH_SPEAKING
 from sentuit_training.data.corpora import Tweet
 from sentuit_training.data.identities import NATIONALITIES
+from sentuit_training.data.names import capitalization
 
 Columns = NDArray[np.float32]
 Tokens = list[str]
@@ -28,9 +28,6 @@ Author = tuple[str, list[Tokens]]
 
 _TWEETS_PER_AUTHOR = 95
 _DISTINCTIVE = 0.7  # a log ratio: twice the usual rate
-_NOT_PROSE = re.compile(rf"(?:{LINK}|[@#]\w+|\bRT\b)[:,]?")
-# A capital tells of a name only in the middle of a sentence; a small letter tells anywhere.
-_TELLING_CASE = re.compile(r"(?<=[\w,] )[A-ZÁÉÍÓÚÑ]\w+|\b[a-záéíóúñ]\w*")
 _FLAG = re.compile(r"[\U0001F1E6-\U0001F1FF]")
 
 
@@ -58,20 +55,11 @@ def authors_of(tweets: Sequence[Tweet]) -> list[Author]:
 
 def common_words(texts: Iterable[str], capitalized_share: float) -> set[str]:
     """The words that are not names: people write them in lower case, if not always."""
-    spellings: Counter[str] = Counter()
-    for text in texts:
-        if not text.isupper():
-            spellings.update(_TELLING_CASE.findall(_NOT_PROSE.sub(".", text)))
-    uses: Counter[str] = Counter()
-    capitalized: Counter[str] = Counter()
-    for spelling, count in spellings.items():
-        word = tokenize(spelling)[0]
-        uses[word] += count
-        capitalized[word] += count * spelling[0].isupper()
     # Writing about Mexicans, or about Costa Rica, is not writing like one.
     places = chain(*SPANISH_SPEAKING.values(), *NATIONALITIES)
     banned = {word for name in places for word in tokenize(name) if len(word) > 2}
-    return {word for word in uses if capitalized[word] <= capitalized_share * uses[word]} - banned
+    shares = capitalization(texts).items()
+    return {word for word, (_, share) in shares if share <= capitalized_share} - banned
 
 
 def choose_words(
