@@ -230,3 +230,13 @@ def test_the_command_compares_several_terms(single_redis):
     assert text.count("it is not support") == 1
     reports = json.loads(sentuit(*both, "--json", **settings).stdout)["reports"]
     assert [report["summary"]["net"] for report in reports] == [1, -1]
+
+
+@pytest.mark.parametrize("grain", [None, "day", "auto"])
+@pytest.mark.parametrize("year", ["0001", "2005", "2006", "9999"])
+def test_a_range_far_from_any_tweet_is_empty(single_redis, year, grain):
+    counting = Counting(single_redis)
+    counting.add(result())
+    days = {"since": f"{year}-01-01", "until": f"{year}-01-03", "timezone": "America/Lima"}
+    assert counting.counts.overview(**days, grain=grain).report.summary.total == 0
+    assert counting.counts.explain(stored=True, **days, grain=grain).tweets == 0

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from sentuit.analysis.periods import Period, split
 from sentuit.analysis.sentiment import Sample
-from sentuit.counts.keys import DAY, HOUR, MINUTE, SECONDS, Grain
+from sentuit.counts.keys import DAY, FIRST_DAY, HOUR, MINUTE, SECONDS, Grain
 
 Shift = Literal["up", "down"]
 
@@ -51,11 +51,13 @@ def look_back(start: int, grain: Grain) -> list[Period]:
     They are stored UTC buckets. Minutes go back for half an hour or more, and hours before that.
     """
     end = start - start % SECONDS[grain]
-    if grain != "minute":
-        return split(Period(end - _LOOK_BACK_DAYS[grain] * DAY, end), grain, UTC)
-    hour = (end - _RECENT_BUCKETS[grain] * MINUTE) // HOUR * HOUR
-    hours = split(Period(hour - _LOOK_BACK_DAYS[grain] * DAY, hour), "hour", UTC)
-    return hours + split(Period(hour, end), grain, UTC)
+    if grain == "minute":
+        hour = (end - _RECENT_BUCKETS[grain] * MINUTE) // HOUR * HOUR
+        periods = split(Period(hour - _LOOK_BACK_DAYS[grain] * DAY, hour), "hour", UTC)
+        periods += split(Period(hour, end), grain, UTC)
+    else:
+        periods = split(Period(end - _LOOK_BACK_DAYS[grain] * DAY, end), grain, UTC)
+    return [period for period in periods if period.start >= FIRST_DAY]
 
 
 def find_marks(series: Sequence[Bucket], grain: Grain, shown: int) -> list[Marks]:

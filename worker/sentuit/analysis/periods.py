@@ -54,7 +54,11 @@ def period_of(
         raise SentuitError("give either `last` or `since`, not both")
     end = _epoch(until, zone) if until else now
     start = _epoch(since, zone) if since else FIRST_DAY
-    if start == end and start == (day := bucket_at(int(start), "day", zone)).start:
+    latest = now + 2 * DAY  # no bucket starts after it
+    if (
+        FIRST_DAY <= start == end <= latest
+        and start == (day := bucket_at(int(start), "day", zone)).start
+    ):
         end = day.end
     if last:
         start = end - seconds_in(last)
@@ -64,20 +68,16 @@ def period_of(
         )
     if start >= end:
         raise SentuitError("the range is empty: its start is not before its end")
-    # No bucket lies outside these bounds.
-    start, end = (int(min(max(moment, FIRST_DAY), now + 2 * DAY)) for moment in (start, end))
+    start, end = (int(min(max(moment, FIRST_DAY), latest)) for moment in (start, end))
     return Period(start - start % MINUTE, end + (-end % MINUTE if until else MINUTE - end % MINUTE))
 
 
 def bucket_at(moment: int, grain: Grain, zone: tzinfo) -> Period:
     """The local minute, hour or day that holds a moment."""
-    try:
-        local = datetime.fromtimestamp(moment, zone).replace(second=0)
-        if grain == "day":  # by the calendar: a local day may have 23 or 25 hours
-            midnight = local.replace(hour=0, minute=0, fold=0)
-            return Period(int(midnight.timestamp()), int((midnight + timedelta(1)).timestamp()))
-    except (ValueError, OverflowError):
-        raise SentuitError("that time is too far from the present") from None
+    local = datetime.fromtimestamp(moment, zone).replace(second=0)
+    if grain == "day":  # by the calendar: a local day may have 23 or 25 hours
+        midnight = local.replace(hour=0, minute=0, fold=0)
+        return Period(int(midnight.timestamp()), int((midnight + timedelta(1)).timestamp()))
     start = moment - moment % MINUTE - (local.minute * MINUTE if grain == "hour" else 0)
     return Period(start, start + SECONDS[grain])
 
