@@ -12,6 +12,7 @@ from sentuit.cli.sampling import sample
 from sentuit.files.labelled import read_labelled
 from sentuit.querying.auditing import audit, draw_sheet
 from sentuit.querying.sheets import sheet_csv
+from tests.support.commands import sentuit
 from tests.support.counting import result
 from tests.support.samples import MARCH
 
@@ -214,3 +215,14 @@ def test_bad_sheets_get_a_message_that_names_the_cause(tweets, rows, tmp_path):
             audited(tweets, saved(tmp_path / "bad.csv", bad), **URRESTI)
     assert "none to draw" in str(CliRunner().invoke(sample, [str(tweets), "--term=x"]).exception)
     assert "one polarity" in run(tweets, "--polarity=N", code=2)
+
+
+def test_the_commands_draw_a_sheet_and_print_its_audit(tweets, tmp_path):
+    drawn = sentuit("sample", tweets, "--term=urresti", "--size=400")
+    assert "Drew 400 of 400 tweets." in drawn.stderr
+    sheet = saved(tmp_path / "sheet.csv", filled(rows_of(drawn.stdout.encode())))
+    report = json.loads(
+        sentuit("counts", tweets, "--term=urresti", "--audit", sheet, "--json").stdout
+    )
+    assert report["summary"]["net"] == -0.5
+    assert report["audit"]["net"] == {"value": 0.5, "low": 0.5, "high": 0.5}

@@ -42,7 +42,7 @@ def write_table(data: Data, path: Path) -> None:
     def rates(language: str, added: float) -> np.ndarray:
         total = sum(count for token, count in counts[language].items() if token.isalpha())
         uses = np.array([counts[language][word] for word in words])
-        return np.maximum(uses + added, 0) / max(1, total)
+        return np.asarray(np.maximum(uses + added, 0) / max(1, total))
 
     foreign = np.column_stack([rates(language, -_DISCOUNT) for language in LANGUAGES])
     scores = np.minimum(np.log(foreign / rates("es", 1)[:, None] + _BORROWED), _MOST_EVIDENCE)

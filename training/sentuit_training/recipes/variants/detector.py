@@ -130,7 +130,7 @@ def _source(data: Data, source: str) -> Sample:
 
 
 def _fit_regression(
-    ratios: Ratios, samples: list[Sample], topical: Sample, recipe: DetectorRecipe
+    ratios: Ratios, samples: Sequence[Sample], topical: Sample, recipe: DetectorRecipe
 ) -> Evidence:
     classes = [*sorted({country for sample in samples for country, _ in sample}), UNKNOWN_VARIANT]
     features = Features(ratios.words, ratios.pairs)
@@ -182,7 +182,7 @@ def _fit_regression(
 
 
 def _calibrated(
-    ratios: Ratios, samples: list[Sample], topical: Sample, recipe: DetectorRecipe
+    ratios: Ratios, samples: Sequence[Sample], topical: Sample, recipe: DetectorRecipe
 ) -> Evidence:
     """The regression, with thresholds from cross-validation: its own tweets would flatter it."""
     countries = sorted({country for country, _ in samples[0]})
