@@ -66,10 +66,9 @@ def steady_pace(bench, topic, command, seconds, cores=1):
             before, done = done, sum(each.offset for each in offsets)
             # The backlog's last commit may have waited for a timer, with nothing left to do.
             if max(before, WARM_UP_TWEETS) < done < backlog:
-                commits.append((done, time.monotonic(), process.cpu_seconds()))
-        counted_share = pipeline.total() / done
-    tweets, elapsed, cpu = np.subtract(commits[-1], commits[0])
-    return Pace(tweets / elapsed, tweets / cpu, process.peak_mb, counted_share)
+                commits.append((done, time.monotonic(), process.cpu_seconds(), pipeline.total()))
+    tweets, elapsed, cpu, counted = np.subtract(commits[-1], commits[0])
+    return Pace(tweets / elapsed, tweets / cpu, process.peak_mb, counted / tweets)
 
 
 def worker(bench):
@@ -87,10 +86,13 @@ def worker(bench):
         two=lambda: steady_pace(bench, source.input, [*WORKER, "--workers", 2], seconds, cores=2),
     )
     speeds = {name: [pace.per_second for pace in runs] for name, runs in paces.items()}
+    per_cpu = {name: [pace.per_cpu_second for pace in runs] for name, runs in paces.items()}
     show("The worker, tweets a second", speeds["ours"])
-    show("The worker, tweets a CPU second", [pace.per_cpu_second for pace in paces["ours"]])
+    show("The worker, tweets a CPU second", per_cpu["ours"])
     show("Its peak memory", [pace.peak_mb for pace in paces["ours"]], unit=" MB")
-    show("Share of its input in Redis at the end", [p.counted_share for p in paces["ours"]], ".0%")
+    show(
+        "Counted in Redis meanwhile, of those read", [p.counted_share for p in paces["ours"]], ".0%"
+    )
     for name, rival in {
         "release": "the release",
         "plain": "Quix Streams as its docs advise",
@@ -98,6 +100,7 @@ def worker(bench):
     }.items():
         show(f"Tweets a second of {rival}", speeds[name])
         show_ratio(f"The worker against {rival}", speeds["ours"], speeds[name])
+        show_ratio("The same per CPU second", per_cpu["ours"], per_cpu[name])
     show_ratio(
         "`--workers 2` against one, sharing the servers' core", speeds["two"], speeds["ours"]
     )
@@ -198,7 +201,7 @@ def distance(bench):
 
 def counter(bench):
     """What one counter and one Redis can take."""
-    labelled, count = bench.folder / "labelled.jsonl", bench.sized(50_000)
+    labelled, count = bench.folder / "labelled.jsonl", max(15_000, bench.sized(50_000))
     with labelled.open("wb") as file:
         bench.run([SENTUIT, "label", bench.file(bench.sized(5000))], stdout=file)
     results = [json.loads(line) for line in labelled.read_bytes().splitlines()]
