@@ -17,7 +17,7 @@ def heavy(bench):
     count, large = bench.sized(120), padded(TWEET)
     zstd = {"compression.type": "zstd", "message.max.bytes": 10**9}
     zstd |= {"queue.buffering.max.kbytes": 2**21}
-    one_batch = zstd | {"batch.size": 10**9, "linger.ms": 5000}
+    one_batch = zstd | {"batch.size": 10**9, "linger.ms": 60_000}
     for name, values, options in (
         ("A page of 1,000 retweets of a 50,000-character post", [retweet_page()], {}),
         (f"{count} records of 7 MB, with zstd", [large] * count, zstd),

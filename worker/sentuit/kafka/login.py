@@ -20,7 +20,7 @@ _ASSUMED_TOKEN_SECONDS = 60
 
 def login_options(settings: Settings) -> dict[str, Any]:
     """Credentials are fetched here first, since the client would report a failure as a timeout."""
-    options = {
+    options: dict[str, Any] = {
         "security_protocol": settings.kafka_security_protocol,
         "ssl_context": _tls(settings),
         "sasl_mechanism": settings.kafka_sasl_mechanism,
