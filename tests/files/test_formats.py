@@ -44,6 +44,10 @@ LAYOUTS = {
     "SEMICOLON.CSV": table(";", header=(" ID ", "Texto")),
     "tab.tsv": table("\t"),
     "quoted.csv": table("|", quoting=csv.QUOTE_ALL),
+    "carets": table("^"),
+    "backslashes.csv": table(",", quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"),
+    "spaces": table(" ", quoting=csv.QUOTE_ALL),
+    "strings.jsonl": "\n".join(json.dumps(text, ensure_ascii=False) for text in TEXTS),
     "titled.csv": "sep=;\r\nTweet;\r\n;\r\n" + table(";") + ";\r\n\r\n",
     "unnamed": table(","),
     "unnamed, with one known column": table(",", header=("usuario", "texto")),
@@ -80,6 +84,16 @@ SAVED = {
 @pytest.mark.parametrize("saved", SAVED)
 def test_every_layout_gives_the_same_posts(texts, name, saved):
     assert texts(SAVED[saved](LAYOUTS[name]), name) == TEXTS
+
+
+def test_the_first_line_tells_json_strings_from_quotations(texts):
+    assert texts('"uno"\n"dos"\n') == ["uno", "dos"]
+    assert texts('uno\n"dos"\n') == ["uno", '"dos"']
+
+
+def test_a_table_drawn_in_text(texts):
+    assert texts("| id | text |\n|---|:--|\n| 1 | hola |\n") == ["hola"]
+    assert texts(" id | text\n----+-----\n  1 | hola\n") == ["hola"]
 
 
 def test_plain_lines_may_start_with_brackets_or_say_text(texts):
@@ -154,6 +168,8 @@ def test_an_unusual_text_column(read, texts):
         (b"a\n" + random.Random(0).randbytes(1000), "binary"),
         (pickle.dumps(POSTS), "binary"),
         (bz2.compress(b"hola"), "compressed"),
+        ("HTTP/2 200\ncontent-type: text/event-stream\n", "curl"),
+        ("2026-03-03,me encanta\n" * 2, "--field text=2"),
         ("<!DOCTYPE html>\n<p>hola</p>", "web page"),
         ("n,opinión,nota\n1,me encanta,5\n", "--text-column"),
         ("2026-03-03 10:15:00,me encanta\n" * 2, "--field text=2"),
@@ -192,6 +208,7 @@ def test_an_array_is_cut_into_its_elements_wherever_its_chunks_end(objects, size
 def test_a_title_above_a_header_is_not_dropped_unseen_from_what_may_be_plain_text(texts):
     for title in ("qué buen día", "Tweets", "¡Tuit!"):
         assert texts(f"{title}\nid,text\n1,hola\n") == ["bad_row", "hola"]
+    assert texts("Informe\ntexto;likes\nhola;3\n") == ["bad_row", "hola"]
     lines = ["qué buen día", "mensaje, fecha, hora", "sí, claro, cómo no"]
     assert texts("\n".join(lines)) == lines
 

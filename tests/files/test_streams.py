@@ -40,7 +40,7 @@ def outcome(chunks):
 
 
 @pytest.mark.parametrize("text", ["ñ", "¿Qué?", "“Sí”… cuesta 5 €", "ÁNIMO"])
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
 def test_a_few_spanish_letters_are_enough(texts, text, encoding):
     assert texts(f"id;text\r\n1;{text}\r\n".encode(encoding)) == [text]
 

@@ -226,6 +226,12 @@ def test_deletes(event, delete):
         {"title": "ConnectionException", "type": "https://api.twitter.com/2/problems/streaming"},
         {"error": "Unauthorized", "message": "sin permiso"},
         {"id_str": "1", "text": "", "extended_entities": {"media": [{}]}},
+        {"id_str": "1", "text": "https://t.co/a1", "entities": {"media": [{}]}},
+        {"data": {"id": "1", "text": "https://t.co/a1", "attachments": {"media_keys": ["3_1"]}}},
+        {"text": "RT", "retweeted_status": {"text": "https://t.co/a1", "entities": {"media": [1]}}},
+        {"title": "Too Many Requests", "detail": "Too Many Requests", "status": 429},
+        {"id": "1", "action": "delete", "reason": "protected"},
+        {"info": {"message": "Replay Request Completed"}},
         {"schema": {}, "payload": None},
         {"stream": ["user"], "event": "filters_changed"},
         {"event": "notification", "payload": '{"status": {"content": "a", "account": {}}}'},
@@ -243,3 +249,9 @@ def test_deletes(event, delete):
 )
 def test_events_that_are_not_posts_are_skipped(event):
     assert read(event) is None
+
+
+def test_only_media_makes_a_post_without_words_a_skip():
+    assert read({"text": "https://t.co/a1", "entities": {"media": []}}).text == "https://t.co/a1"
+    assert read({"text": "mira https://t.co/a1", "media": [{}]}).text == "mira https://t.co/a1"
+    assert read({"text": "", "media": "NA"}).reason == "no_text"

@@ -1,4 +1,5 @@
 import json
+from urllib.parse import quote, quote_plus
 
 import pytest
 from hypothesis import given
@@ -21,6 +22,14 @@ def restored(text, **fields):
         ascii(TEXT),
         "u" + ascii(TEXT),
         json.dumps(TEXT),
+        json.dumps(json.dumps(TEXT)),
+        str(str(TEXT.encode()).encode()),
+        str(TEXT.encode())[:-1],
+        quote(TEXT),
+        quote_plus(TEXT),
+        TEXT.encode().decode("latin-1").translate({at: f"\\{at:o}" for at in range(128, 256)}),
+        TEXT.replace("😡", "\\u{1F621}"),
+        TEXT.replace("\n", "<br/>").replace("día", '<a href="https://example.org">día</a>'),
         json.dumps(TEXT)[1:-1],
         json.dumps(TEXT, ensure_ascii=False),
         TEXT.replace("\n", "\\n"),
@@ -42,7 +51,9 @@ def test_a_spoiled_text_is_restored(spoiled):
     "text",
     [
         '"Volveré" dijo, y "no volvió"',
-        '"Todo es mentira"',
+        "sube 5%, 20%20 veces",
+        "usa <br> para saltar",
+        "b'hola",
         "'así' de fácil",
         "¯\\_(ツ)_/¯ \\o/",
         "sí\\no, da igual",
@@ -57,6 +68,12 @@ def test_a_spoiled_text_is_restored(spoiled):
 def test_what_an_author_typed_stays(text):
     assert restored(text) == text
     assert read(text.encode()).text == text
+
+
+def test_quotation_marks_are_typed_in_a_field_but_make_a_whole_message_a_json_string():
+    assert restored('"Todo es mentira"') == '"Todo es mentira"'
+    assert read(b'"Todo es mentira"').text == "Todo es mentira"
+    assert read(json.dumps('"Todo es mentira"').encode()).text == '"Todo es mentira"'
 
 
 def test_other_cells_show_that_a_text_is_escaped():

@@ -9,7 +9,7 @@ from tests.support.samples import read, read_all
 
 
 @pytest.mark.parametrize(
-    "text", ["hola", "{hola}", "[VIDEO] mira", '"entre comillas"', "123", "[1, 2]", "null"]
+    "text", ["hola", "{hola}", "[VIDEO] mira", '"entre" comillas', "123", "[1, 2]"]
 )
 def test_bare_text(text):
     assert read(text.encode()).text == text
@@ -113,6 +113,19 @@ def test_a_json_string_is_decoded():
         ("Status(_api=<tweepy.api.API>, text='hola')", "bad_json", "printed object"),
         ("Struct{Id=7,Text=hola}", "bad_json", "printed object"),
         ("['7', 'hola']", "bad_json", "printed object"),
+        ("['hola a todos']", "bad_json", "printed object"),
+        ('[7, "hola"]', "bad_json", "printed object"),
+        ('{:text=>"hola"}', "bad_json", "printed object"),
+        ("map[id:7 text:hola]", "bad_json", "printed object"),
+        ("<tweet><text>hola</text></tweet>", "bad_json", "markup"),
+        ("eyJpZCI6IDcsICJ0ZXh0IjogImhvbGEifQ==", "bad_json", "send JSON"),
+        ("id=7&text=hola+a+todos", "bad_json", "send JSON"),
+        (" 'lang': 'es'}", "bad_json", "piece of JSON"),
+        ("null", "no_text", "missing value"),
+        ("ID;Fecha de creación;Texto", "bad_row", "header"),
+        ("2026-03-01,hola a todos", "bad_row", "row"),
+        ("2028776000000000101 2026-03-01 09:05:12 +0100 <ana> hola", "bad_row", "row"),
+        ("event: otro\ndata: hola", "no_text", "event"),
         ('"full_text": "hola",', "bad_json", "piece of JSON"),
         (f"clave\t{JSON}", "bad_json", "piece of JSON"),
         ("id,created_at,text", "bad_row", "header"),
@@ -135,7 +148,18 @@ def test_garbage_is_rejected_with_its_cause(message, reason, cause):
 
 @pytest.mark.parametrize(
     "text",
-    [":)", "data: se acabó el mes", "mensaje, fecha, hora", "1,5 millones", "{'hola'}", "¡ya!"],
+    [
+        ":)",
+        "data: se acabó el mes",
+        "mensaje, fecha, hora",
+        "1,5 millones",
+        "{'hola'}",
+        "¡ya!",
+        '"Roma": 10 premios',
+        '"hoy": "no" me apetece',
+        "hola,mensaje recibido",
+        "(el texto: fatal)",
+    ],
 )
 def test_a_tweet_that_resembles_garbage_is_text(text):
     assert read(text.encode()).text == text

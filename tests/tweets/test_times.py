@@ -59,6 +59,11 @@ def post_at(spelled, **settings):
         {"created_at": EPOCH, "time": "04:05", "timezone": -5},
         {"date_utc": "2026-03-13 09:05", "tz": -5},
         {"time": TIME},
+        {"date": "2026-03-13", "timestamp_ms": f"{EPOCH}000"},
+        {"date": "2026-03-13 04:05", "zone": "America/Lima"},
+        {"date": "2026-03-13 04:05", "offset": "-05:00"},
+        {"date": "2026-03-13 09:05", "zona": "Norte"},
+        {"date": "2026-03-13 09:05", "offset": 5},
     ],
 )
 def test_times_come_out_in_utc(spelled):
@@ -81,6 +86,8 @@ def test_times_come_out_in_utc(spelled):
         "2026-03-13 03:05:00 CST",
         "2026-10-25 02:30:00 Europe/Madrid",
         "2026031309",
+        "2603130905",
+        [2026, 3, 13, 9, 5],
         "13032026",
         "130320260905",
         "1.77339E+12",

@@ -18,6 +18,7 @@ from sentuit.files.json_values import json_values
 from sentuit.files.streams import Lines, Progress
 from sentuit.files.tables import NoHeader, text_table
 from sentuit.settings.files import FileSettings
+from sentuit.tweets.decoding import is_json_string
 from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import MAX_RECORD_BYTES, Line, Reject, Unreadable
 
@@ -36,9 +37,12 @@ _JSON_DOCUMENT = re.compile(
     re.VERBOSE,
 )
 _X_ARCHIVE_SCRIPT = re.compile(rb"\s*(?:window\.YTD|Grailbird\.data)\.[\w.]+\s*=")
+_QUOTATION = re.compile(rb' *"([^"\\\0-\x1f]+)" *')
 _COMMENT = re.compile(r"```|//|# ")
 _JSON_START = re.compile(r'\s*(?:\[\s*$|\[?\s*\{\s*(?:"|$))')
 _EVENT_FIELD = re.compile(r"event: ?[\w.]+\s*$|data: ?\{|:thump\s*$")
+# Mastodon's stream opens with ":)", which could also be a tweet.
+_OPENING_COMMENT = re.compile(r":(?:\)| [a-z]+)\s*$")
 # Empty rows, Excel's hint, and a title with the empty cells that a spreadsheet adds to it.
 _PADDING = re.compile(r'[\s,;]*$|"?sep=.|[^,;\t]*[,;\t]{2,}\s*$')
 _CONTROL_BYTE = re.compile(rb"[\x01-\x08\x0e-\x1a]")
@@ -46,7 +50,8 @@ _CONTROL_BYTES_IN_TEXT = 20
 _IS_BINARY = "is binary, not text. For UTF-16 without a byte order mark, give --encoding utf-16-le"
 _REFUSED = {
     rb"\s*<(?:\?xml|tweets)": "is XML, which only `evaluate` and `train` read: save it as CSV",
-    rb"(?i)\s*<(?:!doctype|html|table)": "is a web page: save its tweets as CSV",
+    rb"(?i)\s*<(?:!doctype|html|table|rss)": "is a web page: save its tweets as CSV",
+    rb"HTTP/[\d.]+ \d{3}\b": "starts with HTTP headers: run curl without -i",
     rb"\{\\rtf": "is rich text: save it as plain text",
     rb"\x28\xb5\x2f\xfd|BZh\d1AY|7z\xbc\xaf|Rar!\x1a": "is compressed: unpack it, or use gzip",
     rb"%PDF-|.{1,3}PNG\r|(?:.*?[\0-\x08\x0e-\x1a]){2}": _IS_BINARY,
@@ -114,14 +119,17 @@ class _FileReader:
             layout = "json"
         chunks = chain([start], chunks)
         if layout == "json":
-            return unfolded(self._json_document(chunks), self._reader, self._has_header)
+            elements = map(Line, count(1), json_values(chunks, self._first_limit))
+            return unfolded(elements, self._reader, self._has_header)
         if layout != "table" and _JSON_OBJECT.match(first):
             objects = _each_line(streams.numbered_lines(chunks, self._first_limit))
             return unfolded(objects, self._reader, self._has_header)
         lines = Lines(streams.numbered_lines(chunks))
-        if layout == "lines":
-            return _each_line(lines)
-        return self._table(lines) if layout == "table" else self._text_or_table(lines)
+        if layout == "table":
+            return self._table(lines)
+        messages = _each_line(lines) if layout == "lines" else self._text_or_table(lines)
+        is_json_strings = is_json_string(first.decode(errors="replace").strip())
+        return messages if is_json_strings else map(_as_quotation, messages)
 
     def _refuse_others(self, first_line: bytes, start: bytes) -> None:
         for pattern, problem in _REFUSED.items():
@@ -130,15 +138,6 @@ class _FileReader:
         # Binary data may happen to start with a short line. In a file, more than that is at hand.
         if not self._is_live and len(_CONTROL_BYTE.findall(start)) > _CONTROL_BYTES_IN_TEXT:
             raise SentuitError(f"{self._name} {_IS_BINARY}")
-
-    def _json_document(self, chunks: Iterator[bytes]) -> Iterator[Line]:
-        try:
-            yield from map(Line, count(1), json_values(chunks, self._first_limit))
-        except OverflowError as error:
-            raise SentuitError(
-                f"{self._name}: a JSON value does not end within {error.args[0]:,} bytes: mend "
-                "it, or save one post a line"
-            ) from None
 
     def _table(self, lines: Lines) -> Iterator[Line]:
         if not self._has_header:
@@ -154,8 +153,7 @@ class _FileReader:
         """For input whose name and options do not say which it is."""
         lines.skip_blank()
         first = next(lines.coming(), "")
-        # Mastodon's stream opens with the comment ":)", which could also be a tweet.
-        if _EVENT_FIELD.match(lines.second() if first.strip() == ":)" else first):
+        if _EVENT_FIELD.match(lines.second() if _OPENING_COMMENT.match(first) else first):
             yield from _events(lines)
             return
         if _COMMENT.match(first) and _JSON_START.match(lines.second()):
@@ -195,6 +193,13 @@ def _each_line(lines: Iterable[Line]) -> Iterator[Line]:
             yield Line(number, content)
         elif not content.isspace():
             yield Line(number, content.rstrip(b"\r\n"))
+
+
+def _as_quotation(line: Line) -> Line:
+    """Among plain lines, quotation marks are the author's. A JSON string around them keeps them."""
+    if type(line.content) is bytes and (quotation := _QUOTATION.fullmatch(line.content)):
+        return Line(line.number, rb'"\"%s\""' % quotation[1])
+    return line
 
 
 def _titles(lines: Iterable[Line]) -> Iterator[Line]:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 from sentuit.files.streams import Lines
@@ -14,9 +14,12 @@ from sentuit.tweets.post import MAX_RECORD_BYTES, Unreadable
 HEADER_WITHIN_LINES = 20
 MAX_LINES_IN_A_ROW = 500
 NO_SEPARATOR = "\x1f"
+RULE = re.compile(r"[|+]?[ :]*-++[ :]*(?:[+|][ :]*-++[ :]*)++[|+]?\s*$")
+"""The line under the header of a table that is drawn in text, as by psql or in Markdown."""
 
 _LONGEST_HEADER = 100_000
 _SEPARATORS = "\t;|,"
+_RARE_SEPARATORS = "^~"  # taken only from a header
 _QUOTED = re.compile(r'"[^"]*+(?:"|$)')
 _AS_IN_PROSE = re.compile(r"[,;|] ")
 _LIKE_A_NAME = re.compile(r"[\w .-]*\w")
@@ -79,7 +82,8 @@ def header_here(lines: Lines, reader: MessageReader, is_first: bool) -> Header |
     is_clear = len(header.columns) > 1 and not is_spaced
     if is_first and is_clear:
         return header
-    return header if (is_first or is_clear) and _is_as_wide_as_next(lines, header) else None
+    is_likely = is_first or is_clear or (header.separator != "," and not is_spaced)
+    return header if is_likely and _is_as_wide_as_next(lines, header) else None
 
 
 def looks_like_a_table(lines: Lines) -> bool:
@@ -120,7 +124,10 @@ def unwrapped(line: str) -> str:
 def _as_header(number: int, text: str, reader: MessageReader) -> Header:
     readings = []
     if len(text) <= _LONGEST_HEADER and not text.lstrip().startswith("{"):
-        readings = [(text, mark, False) for mark in sorted(_SEPARATORS, key=text.count)[::-1]]
+        separators = sorted(_RARE_SEPARATORS + _SEPARATORS, key=text.count)[::-1]
+        if text.startswith('"') and '" "' in text:  # as R's write.table separates
+            separators.append(" ")
+        readings = [(text, mark, False) for mark in separators]
         if "," in (inner := unwrapped(text)) and ";" not in inner and inner.strip() != text.strip():
             readings.insert(0, (inner, ",", True))
     rows = []
@@ -141,7 +148,7 @@ def _is_as_wide_as_next(lines: Lines, header: Header) -> bool:
 
 
 def _rows(lines: Lines, separator: str, is_wrapped: bool = False) -> Iterator[Sequence[str]]:
-    coming = islice(lines.coming(), MAX_LINES_IN_A_ROW)
+    coming = filterfalse(RULE.match, islice(lines.coming(), MAX_LINES_IN_A_ROW))
     try:
         yield from csv.reader(map(unwrapped, coming) if is_wrapped else coming, delimiter=separator)
     except csv.Error:

@@ -7,14 +7,13 @@ from typing import Any
 
 from sentuit.files.streams import renumbered
 from sentuit.files.tables import Row, cell_table
-from sentuit.tweets.messages import MessageReader, row_message
+from sentuit.tweets.messages import WRAPPERS, MessageReader, row_message
 from sentuit.tweets.post import Line, Reject
 
 MAX_DOCUMENT_BYTES = 64 * 2**20
 """Such a table must be parsed whole, so a file's first object may be larger than a message."""
 
 _MAX_VALUES = 5_000_000
-_LIST_NAMES = "data statuses tweets posts results items records rows messages".split()
 
 
 def unfolded(lines: Iterator[Line], reader: MessageReader, has_header: bool) -> Iterator[Line]:
@@ -39,7 +38,7 @@ def _rows(table: dict[str, Any], reader: MessageReader) -> Iterable[dict[str, An
     values = list(table.values())
     for name, rows in table.items():
         # A page with `includes` must stay whole: its posts refer to them.
-        is_named = (name in _LIST_NAMES or len(table) == 1) and "includes" not in table
+        is_named = (name in WRAPPERS or len(table) == 1) and "includes" not in table
         if is_named and _all_are(dict, rows):
             return list(rows)
     names, rows = table.get("columns"), table.get("data")

@@ -7,7 +7,7 @@ reject must hold.
 import re
 from collections.abc import Iterable, Iterator
 
-from sentuit.tweets.post import MAX_RECORD_BYTES
+from sentuit.tweets.post import MAX_RECORD_BYTES, Unreadable
 
 # A string ends with its line at the latest, so a lost quote does not invert all that follows.
 _STRING = rb'"(?:[^"\\\n]++|\\[^\n])*+(?:"|\\?\n)'
@@ -16,7 +16,7 @@ _TO_BRACKET_OR_COMMA = re.compile(rb'(?:[^"\[\]{},]++|%s)*+([\[\]{},]?)' % _STRI
 
 
 def json_values(chunks: Iterable[bytes], first_limit: int = MAX_RECORD_BYTES) -> Iterator[bytes]:
-    """Raises OverflowError, with the limit, at an element that does not end within it."""
+    """The first element may have `first_limit` bytes, as it may be a whole table."""
     held, in_array, limit = bytearray(), False, first_limit
     scanned = depth = 0
     for chunk in chunks:
@@ -38,8 +38,11 @@ def json_values(chunks: Iterable[bytes], first_limit: int = MAX_RECORD_BYTES) ->
             start, limit = scanned, MAX_RECORD_BYTES
         del held[:start]
         scanned -= start
-        if len(held) > limit or len(held) - scanned > MAX_RECORD_BYTES:
-            raise OverflowError(limit if len(held) > limit else MAX_RECORD_BYTES)
+        if len(held) - scanned > MAX_RECORD_BYTES:  # one string
+            limit = MAX_RECORD_BYTES
+        if len(held) > limit:
+            problem = f"a JSON value does not end within {limit:,} bytes"
+            raise Unreadable("too_large", f"{problem}: mend it, or save one post a line")
     yield from _message(held)
 
 

@@ -15,8 +15,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, cast
 
-import chardet
-
 from sentuit.errors import SentuitError
 from sentuit.tweets.post import MAX_RECORD_BYTES, Line, Reject
 
@@ -28,8 +26,8 @@ EXPANSION_CHECKED_FROM = 64 * 2**20
 
 _CHUNK_BYTES = 2**18
 _NON_ASCII = bytes(range(128, 256))
-# With every encoding to choose from, a few Spanish accents are often taken for another alphabet.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252")
+# With more to choose from, even Mac Roman, a few Spanish accents are taken for other letters.
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 windows-1252".split()
 _ZIP_ERRORS = (zipfile.BadZipFile, NotImplementedError)
 _READ_ERRORS = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, *_ZIP_ERRORS)
 
@@ -87,7 +85,9 @@ def as_utf8(chunks: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:
     """
     recode = _recoder(encoding)
     for chunk in _whole_characters(chunks):
-        if not recode:
+        if not recode and not chunk.isascii():
+            import chardet  # slow to start, and ASCII does not need it
+
             detected = chardet.detect(
                 chunk, max_bytes=len(chunk), include_encodings=_ENCODINGS, no_match_encoding="utf-8"
             )
@@ -96,7 +96,7 @@ def as_utf8(chunks: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:
 
 
 def _recoder(encoding: str | None) -> Callable[[bytes], bytes] | None:
-    if encoding in (None, "ascii"):
+    if encoding is None:
         return None
     codec = codecs.lookup(encoding)
     if codec.name.startswith("utf-8"):

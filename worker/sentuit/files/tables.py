@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from sentuit.files.headers import MAX_LINES_IN_A_ROW, Header, choose_header, unwrapped
+from sentuit.files.headers import MAX_LINES_IN_A_ROW, RULE, Header, choose_header, unwrapped
 from sentuit.files.streams import Lines
 from sentuit.files.writing import without_formula_guard
 from sentuit.tweets.messages import MessageReader, row_message
@@ -30,7 +30,10 @@ def text_table(lines: Lines, header: Header) -> Iterator[Line]:
         if isinstance(content, Reject):
             yield Line(number, content)
             continue
-        cells, length = _split(content.decode(errors="replace").lstrip("\ufeff"), lines, header)
+        text = content.decode(errors="replace").lstrip("\ufeff")
+        if RULE.match(text):
+            continue
+        cells, length = _split(text, lines, header)
         for _, more in islice(lines, length - 1):
             content += more if isinstance(more, bytes) else b""
         if is_our_own:
@@ -109,6 +112,8 @@ def _split(first: str, lines: Lines, header: Header) -> tuple[list[str], int]:
     if header.is_wrapped:
         return _parse(map(unwrapped, row_lines()), ",") or (unwrapped(first).split(","), 1)
     row = _parse(row_lines(), separator)
+    if not row and '\\"' in first:  # Spark, MySQL and PHP write a quote as \", not as ""
+        row = _parse((line.replace('\\"', '""') for line in row_lines()), separator)
     # Excel wraps only the rows that have quotes, so the header may look normal.
     if (
         separator == ","

@@ -31,7 +31,7 @@ def result_header(keep: Sequence[str] = ()) -> bytes:
 def result_rows(results: Iterable[Mapping[str, Any]], keep: Sequence[str] = ()) -> bytes:
     return csv_lines(
         [
-            *map({**result, **result["scores"]}.get, _RESULT_COLUMNS),
+            *map({**result, **result.get("scores", {})}.get, _RESULT_COLUMNS),
             *map(result.get("extra", {}).get, keep),
         ]
         for result in results

@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from sentuit.tweets.countries import MISSING
 from sentuit.tweets.fields import match_names
 from sentuit.tweets.post import MAX_NESTING, MAX_RECORD_BYTES, Json, Unreadable
 
@@ -18,10 +19,8 @@ _MAX_ENCODINGS = 5
 _TOO_DEEP = f"the JSON nests more than {MAX_NESTING} levels"
 _AS_SQUARE_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-# Every digit becomes 0; opening brackets, quotation marks, `=` and control characters become `!`.
-_SYNTAX = bytes([*range(10), *range(14, 32)]) + b"{[<=\"'"
-_BYTE_KINDS = bytes.maketrans(b"!123456789" + _SYNTAX, b" " + b"0" * 9 + b"!" * len(_SYNTAX))
 
+_JSON_STRING = re.compile(r'"(?:[^"\\\n]++|\\["\\/bfnrtu])*+"')
 # The start of an object or of a list of objects, or a whole list of strings.
 _LIKE_JSON = re.compile(
     r'\s*+(?:(?:\[\s*+)?\{\s*+(?:"|\}\s*+\]?\s*+$)|\[\s*+\]\s*+$|\[\s*+".*"\s*+\]\s*+$)', re.DOTALL
@@ -34,32 +33,63 @@ _LIKE_QUOTED_OBJECT = (
 _LIKE_SERIALISED = re.compile(
     f"{_LIKE_JSON.pattern}|{_LIKE_PYTHON.pattern}|{_LIKE_QUOTED_OBJECT}", re.DOTALL
 )
+# Without an event's name, `data:` may start a tweet, so what follows must look like data.
 _SERVER_SENT_EVENT = re.compile(
-    r"(?::thump\s*+)*+(?:event: ?([a-z_.]+)\s*+)?(?:data: ?(\{.*|\d+|undefined))?", re.DOTALL
+    r"(?::thump\s*+)*+(?:event: ?([a-z_.]+)\s*+)?(?:data: ?((?(1).*|(?:\{.*|\d+|undefined))))?",
+    re.DOTALL,
+)
+
+# What shows that bare text is no tweet.
+_CHARACTERS_CHECKED = 1000
+# Digits become `0`, separators `,`, and control characters and the syntax of objects `!`.
+_SYNTAX = bytes([*range(10), *range(14, 32)]) + b"{[<=\"'"
+_BYTE_KINDS = bytes.maketrans(
+    b"!123456789;|" + _SYNTAX, b" " + b"0" * 9 + b",," + b"!" * len(_SYNTAX)
 )
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-# Markup, or an object as a language prints it: Status(id=1, text=…), { id: 1, … }, ['1', 'a'].
 _PRINTED_OBJECT = re.compile(
-    r"\[object Object\]|<[\w.]+ object at 0x|<\?xml|<(?i:!doctype|html)\b"
-    r"|[\w.]*[({]\s*+\w+=.*, ?\w+=|\{\s*+\w+: ['\"\d].*,\s*+\w+: |OrderedDict\("
-    r"|[\[(](?:[bu]?'[^']*'|\d+), [bu]?'"
+    r"""
+      \[object\ Object\] | <[\w.]+\ object\ at\ 0x | OrderedDict\( | INSERT\ INTO\b
+    | <\?xml | <(?i:!doctype|html|rss)\b
+    | [\w.]* [({] \s*+ \w+= .* ,\ ?\w+=                        # Status(id=1, lang=es)
+    | \{ \s*+ \w+:\ ['"\d] .* ,\s*+ \w+:\                      # { id: 1, lang: 'es' }
+    | [\w.:]*\ ? [<\[({] .*? \b(?:full_)?text [\]"']? \ ?[=:>]  # any brackets with a text field
+    | [\[(] (?: [bu]?'[^']*' | \d+ ) ,\ ? [bu]?["']            # ['1', 'hola'] or (1, "hola")
+    | [\[(] [bu]?'[^']*' (?: \] | ,\) ) $                      # ['hola']
+    | eyJ [\w+/-]{20,} =* $                                    # JSON in Base64
+    | (?: \w+=\S*& )? text= \S+ $                              # a web form
+    """,
+    re.VERBOSE,
 )
+# One line of an indented object, or a text field anywhere.
 _JSON_MEMBER = re.compile(
-    r"""^"\w+": ?(?:["\[{\d]|null|true|false)|["'](?:full_)?text["']: ?["']"""
+    r"""
+      ^ ["'] [a-z_]\w* ["'] :\ ? (?: [\[{] | (?: ["'].*["'] | [\d.]+ | \w{4,5} ) [,}\]]* $ )
+    | ["'] (?:full_)?text ["'] :\ ? ["']
+    """,
+    re.VERBOSE,
 )
+_LONG_ID = r"x?\d{15,19}"
+_TIME = (
+    r"\d{4}-\d\d-\d\d(?:[ T]\d\d?:\d\d[\d:.+Z-]{0,20})?|\d\d?/\d\d?/\d{4} \d\d?:\d\d(?::\d\d)?"
+    r"|\w{3} \w{3} \d\d [\d:]{8} \+0000 \d{4}"
+)
+_TELLING_CELL = f'"?(?:{_LONG_ID}|{_TIME})"?'
 # A cell that holds only a long id or a time shows that a line is a table's row.
-_ID_OR_TIME = (
-    r'"?(?:x?\d{15,19}|(?:\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})[ T]\d\d?:\d\d[\d:.+Z-]{0,20}'
-    r'|\w{3} \w{3} \d\d [\d:]{8} \+0000 \d{4})"?'
+_TABLE_ROW = re.compile(
+    rf"^{_TELLING_CELL}[,;|\t]\S|[,;|\t]{_TELLING_CELL}(?:[,;|\t]|$)|^{_LONG_ID} (?:{_TIME}) "
 )
-_TABLE_ROW = re.compile(rf"^{_ID_OR_TIME}[,;|\t]\S|[,;|\t]{_ID_OR_TIME}(?:[,;|\t]|$)")
 _NUMBERED_ROW = re.compile(r'"?\d+"?(?:[,;]"|\t)')
-_TABLE_HEADER = re.compile(r'[\w."]*(?:[,;|\t][\w."]+){1,500}')
 _FOUR_DIGITS = re.compile("[0-9]{4}")
+# Unlike prose, a header has no space after its separators.
+_TABLE_HEADER = re.compile(r"[^,;|\t]{0,50}+(?:[,;|\t][^,;|\s][^,;|\t]{0,50}+)++")
+_TABLE_ADVICE = (
+    "give the whole table to `sentuit feed` or `label`, with --field if it has no header"
+)
 
 
 def decoded(message: bytes) -> str:
-    check_size(message)
+    _check_size(message)
     advice = "save or send it as UTF-8"
     if b"\0" in message:
         if message.startswith(b"\0\0") and len(message) >= 5:  # a zero, then the schema's id
@@ -74,17 +104,9 @@ def decoded(message: bytes) -> str:
         raise Unreadable("not_utf8", f"byte {error.start} is not UTF-8: {advice}") from None
 
 
-def check_size(message: bytes) -> None:
+def _check_size(message: bytes) -> None:
     if len(message) > MAX_RECORD_BYTES:
         raise Unreadable("too_large", f"the record has over {MAX_RECORD_BYTES:,} bytes")
-
-
-def is_plain_text(message: bytes) -> bool:
-    """A quick look that clears most bare tweets of being serialised, binary or part of a table."""
-    kinds = message.translate(_BYTE_KINDS)
-    if b"!" in kinds or b"0000" in kinds:
-        return False
-    return b" " in message and not message.startswith((b"event:", b"data:", b":thump"))
 
 
 def parsed_quickly(message: bytes, exact_integers: bool) -> Any:
@@ -92,10 +114,12 @@ def parsed_quickly(message: bytes, exact_integers: bool) -> Any:
 
     This parser is several times as fast as `parsed`, but rounds integers past 64 bits.
     """
-    if message[0] != ord("{") or (exact_integers and b"0" * 20 in message.translate(_BYTE_KINDS)):
+    if message[0] != ord("{"):
+        return None
+    if exact_integers and b"0" * 20 in message.translate(_BYTE_KINDS):
         return None
     if len(message) > 2 * MAX_NESTING:
-        check_size(message)
+        _check_size(message)
         if _may_nest_too_deep(message):
             return None
     try:
@@ -116,6 +140,10 @@ def parsed(text: str) -> Any:
     if suspect and _nests_too_deep(value):
         raise Unreadable("too_deep", _TOO_DEEP)
     return value
+
+
+def is_json_string(text: str) -> bool:
+    return bool(_JSON_STRING.fullmatch(text))
 
 
 def is_serialised(text: str) -> bool:
@@ -173,22 +201,31 @@ def server_sent_event(text: str) -> dict[str, str | None] | None:
     return {"event": lines[1], "payload": lines[2]} if lines else None
 
 
+def is_plain_text(message: bytes) -> bool:
+    """A quick look that spares most tweets all parsing and `check_bare_text`."""
+    kinds = message.translate(_BYTE_KINDS)
+    if b"!" in kinds or b"0000" in kinds or b"," in kinds.replace(b", ", b""):
+        return False
+    return b" " in message and not message.startswith((b"event:", b"data:", b":thump"))
+
+
 def check_bare_text(text: str) -> None:
-    """Refuse a message that is valid UTF-8 but plainly no tweet."""
+    """Refuse a message that is plainly no tweet."""
     if not text.isprintable() and _CONTROL_CHARACTER.search(text):
         raise Unreadable("not_utf8", "control characters show binary data: send text or JSON")
-    start = text[:1000]
+    if text in MISSING:
+        raise Unreadable("no_text", "the message is what a program prints for a missing value")
+    start = text[:_CHARACTERS_CHECKED]
     if _PRINTED_OBJECT.match(start):
         raise Unreadable("bad_json", "the message is markup or a printed object: send JSON")
-    if ":" in start and ('":' in start or "':" in start) and _JSON_MEMBER.search(start):
+    if ('":' in start or "':" in start) and _JSON_MEMBER.search(start):
         raise Unreadable("bad_json", "the message is a piece of JSON: send one whole object")
-    advice = "give the whole table to `sentuit feed` or `label`, with --field if it has no header"
     if _NUMBERED_ROW.match(start) or (_FOUR_DIGITS.search(start) and _TABLE_ROW.search(start)):
-        raise Unreadable("bad_row", f"the message is a row of a table: {advice}")
-    if " " not in start and _TABLE_HEADER.fullmatch(start):
+        raise Unreadable("bad_row", f"the message is a row of a table: {_TABLE_ADVICE}")
+    if _TABLE_HEADER.fullmatch(start):
         columns = match_names(re.split(r"[,;|\t]", start), {})
         if "text" in columns and len(columns) > 1:
-            raise Unreadable("bad_row", f"the message is the header of a table: {advice}")
+            raise Unreadable("bad_row", f"the message is the header of a table: {_TABLE_ADVICE}")
 
 
 def _may_nest_too_deep(message: bytes) -> bool:

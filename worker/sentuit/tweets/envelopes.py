@@ -7,8 +7,9 @@ from urllib.parse import quote
 
 from sentuit.results import Platform
 from sentuit.text import LINK
+from sentuit.tweets.countries import MISSING
 from sentuit.tweets.escapes import html_text
-from sentuit.tweets.fields import Fields, Origin, at, find_fields, normalized
+from sentuit.tweets.fields import ABSENT, Fields, Origin, at, find_fields, follow, normalized
 from sentuit.tweets.post import MAX_FIELD_LENGTH, MAX_TEXT_LENGTH, Delete, Json, Post, Unreadable
 from sentuit.tweets.times import read_time
 from sentuit.tweets.values import read_id
@@ -19,15 +20,20 @@ Includes = dict[tuple[str, str], Json]
 _X_EVENTS = frozenset(
     "delete limit scrub_geo status_withheld user_withheld disconnect warning friends friends_str "
     "withheld drop undrop tweet_edit post_edit user_delete user_undelete user_protect "
-    "user_unprotect user_suspend user_unsuspend user_profile_modification error errors meta".split()
+    "user_unprotect user_suspend user_unsuspend user_profile_modification like_delete "
+    "control info warn error errors meta".split()
 )
 _BESIDE_X_EVENTS = frozenset({"data", "__twarc", "timestamp_ms", "includes", "matching_rules"})
 _BESIDE_X_DATA = frozenset({"includes", "meta", "matching_rules"})
-_ERROR_FIELDS = frozenset({"error", "message", "code", "status"})
+_ERROR_FIELDS = frozenset(
+    "error message code status title detail type connection_issue disconnect_type".split()
+)
+_X_BATCH_COMPLIANCE_FIELDS = frozenset({"id", "action", "reason", "created_at", "redacted_at"})
 _INCLUDED_KINDS = (("tweets", "post"), ("posts", "post"), ("users", "user"), ("places", "place"))
 _X_PROBLEM = re.compile(r"https://api\.(?:twitter|x)\.com/.*problems/|about:blank")
 _X_ADDRESS = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/.*/status(?:es)?/(\d+)")
 _X_HANDLE = re.compile(r"\w{1,50}", re.ASCII)
+_TWARC_CSV_COLUMNS = ("referenced_tweets.retweeted.id", "__twarc.version", "__twarc.retrieved_at")
 _SHORTEST_X_ID = 15  # since 2010; shorter ids are more likely a user's own numbering
 _MASTODON_EVENT_FIELDS = frozenset({"stream", "event", "payload"})
 _MASTODON_SKIPPED = (
@@ -36,7 +42,14 @@ _MASTODON_SKIPPED = (
 ).split()
 _BLUESKY_POST = "app.bsky.feed.post"
 _BLUESKY_WRITES = ((_BLUESKY_POST, "create"), (_BLUESKY_POST, "update"))
-_MEDIA = "attachments media photos media_attachments extended_entities embed".split()
+_MEDIA = (
+    "attachments attachments.media_keys media photos media_attachments extended_entities "
+    "entities.media embed"
+).split()
+_NO_MEDIA = (ABSENT, None, False, [], {}, "[]", "{}", *MISSING)
+_BLANK_OR_X_LINK = re.compile(
+    r"\s*+(?:(?:RT @\w+: )?(?:https?://t\.co|pic\.(?:twitter|x)\.com)/\w+\s*)?"
+)
 
 
 def is_event(value: Json) -> bool:
@@ -52,10 +65,12 @@ def is_event(value: Json) -> bool:
         return value["$type"] == "error" or _is_other_bluesky_event(value)
     if "kind" in value and str(value.get("did")).startswith("did:"):
         return _is_other_bluesky_event(value.get("commit") or value)
-    if "title" in value and isinstance(value.get("type"), str):
-        return bool(_X_PROBLEM.match(value["type"]))
-    if value.get("error") and value.keys() <= _ERROR_FIELDS:
+    if "title" in value and _X_PROBLEM.match(str(value.get("type"))):
         return True
+    if value.keys() <= _ERROR_FIELDS:
+        return bool(value.get("error")) or value.keys() > {"title", "detail"}
+    if "action" in value and value.keys() <= _X_BATCH_COMPLIANCE_FIELDS:
+        return "reason" in value
     if _X_EVENTS.isdisjoint(value):
         return value.keys() == {"StatusId", "UserId"}  # Kafka Connect's delete notice
     return not value.get("data") and value.keys() - _BESIDE_X_EVENTS <= _X_EVENTS
@@ -82,9 +97,13 @@ def delete_of(event: Json) -> Delete | None:
     return Delete(post_id, platform)
 
 
-def has_media(post: Json) -> bool:
-    record = at(post, "commit", "record") or post.get("record") or post.get("reblog") or post
-    return any(at(record, name) for name in _MEDIA) or bool(at(post, "entities", "media"))
+def is_only_media(text: object, post: Json) -> bool:
+    """Whether a post has an image or a video, and no text but the link that X adds for it."""
+    if type(text) is str and not _BLANK_OR_X_LINK.fullmatch(text):
+        return False
+    post = post.get("retweeted_status") or post.get("reblog") or post.get("legacy") or post
+    record = at(post, "commit", "record") or at(post, "record") or post
+    return any(follow(record, path) not in _NO_MEDIA for path in _MEDIA)
 
 
 def fields_of(post: Json) -> Fields:
@@ -109,7 +128,7 @@ def fields_of(post: Json) -> Fields:
                     fields["retweeted_text"] = find_fields(reference).get("text")
     if "retweeted_text" in fields and (original := fields["retweeted_text"]):
         fields["text"], fields["retweet"] = original, True
-    if "referenced_tweets.retweeted.id" in post or "__twarc.version" in post:
+    if not post.keys().isdisjoint(_TWARC_CSV_COLUMNS):
         fields["escaped"] = True  # twarc-csv writes a line break as `\n`
     return fields
 

@@ -2,6 +2,7 @@
 
 import html
 import re
+from urllib.parse import unquote_plus
 
 from sentuit.tweets.post import MAX_TEXT_LENGTH, Unreadable
 
@@ -9,16 +10,18 @@ from sentuit.tweets.post import MAX_TEXT_LENGTH, Unreadable
 _MOJIBAKE_SIGNS = "ÂÃâð√¬\u201a\uf8ff├┬ƒ\x80-\x9f"
 _MOJIBAKE = re.compile(f"[{_MOJIBAKE_SIGNS}]")
 # A text with none of these characters is clean, and costs only this one search.
-_SUSPECT = re.compile(f"[\\\\<{_MOJIBAKE_SIGNS}\ud800-\udfff]")
+_SUSPECT = re.compile(f"[\\\\<%{_MOJIBAKE_SIGNS}\ud800-\udfff]")
 _STRING_LITERAL = re.compile(r"""([bu]?)(["'])((?:(?!\2)[^\\]|\\.)*+)\2""", re.DOTALL)
+_LITERAL_STARTS = ('"', "'", "b'", 'b"', "u'")
+_MAX_LITERALS = 5  # one inside another
 _ESCAPE = re.compile(
-    r"(?P<bytes>(?:\\x[0-9a-fA-F]{2})+)"
-    r"|\\(?P<code>u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"
+    r"(?P<bytes>(?:\\x[0-9a-fA-F]{2})+)|(?P<octal>(?:\\[23][0-7]{2})+)"
+    r"|\\(?P<code>u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|u\{[0-9a-fA-F]{1,5}\})"
     r"""|\\(?P<letter>[nrt\\/"'])"""
 )
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
-_ESCAPED_NON_ASCII = re.compile(r"\\(?:x[89a-fA-F][0-9a-fA-F]|u[0-9a-fA-F]{4})")
-_ESCAPED_EMOJI = re.compile(r"\\(?:U0001[fF]|u[dD]83[c-eC-E]\\u|xf0\\x9f)")
+_ESCAPED_NON_ASCII = re.compile(r"\\(?:x[89a-fA-F][0-9a-fA-F]|u[0-9a-fA-F]{4}|3[0-7]{2}\\2)")
+_ESCAPED_EMOJI = re.compile(r"\\(?:U0001[fF]|u\{1[fF]|u[dD]83[c-eC-E]\\u|xf0\\x9f)")
 # `\n` is surely a line break where it is doubled, follows punctuation or starts no word.
 # `sí\no` and `el \n de Python` are what their authors typed.
 _ESCAPED_LINE_BREAK = re.compile(r"\\n(?:\\n|[^\sa-záéíóú.,\"')])|[^\w\s\\\"'(]\\n|\\r\\n")
@@ -28,7 +31,11 @@ _R_ESCAPE = re.compile(
     r"(?P<bytes><[c-f][0-9a-f]>(?:<[89a-f][0-9a-f]>|<U\+00[89AB][0-9A-F]>)+|<(?:e[19d]|f[13a]|bf|a1)>)"
     r"|<U(?P<code>\+(?:000[0-9A-F]|0010)?[0-9A-F]{4})>"
 )
-_HTML_PARAGRAPHS = re.compile(r"<p[ >].*</p>\s*", re.DOTALL)
+_PERCENT_ENCODED = re.compile(
+    r"(?=.*%(?:20|C[23]|E2|F0))(?:[\w.~+!*'()-]|%[0-9A-F]{2})++", re.ASCII
+)
+# A lone tag may have been typed, so these need a paragraph, a link, or a break between words.
+_HTML = re.compile(r"""^<p[ >].*</p>\s*$|<a [^<>]{0,200}href="|\S<br ?/?>""", re.DOTALL)
 _HTML_TAG = re.compile(r"<(/?[a-zA-Z]\w*+)[^<>]*+>")
 _LINE_BREAKS = {"br": "\n"} | dict.fromkeys(
     "/p /li /blockquote /pre /div /h1 /h2 /h3".split(), "\n\n"
@@ -36,12 +43,18 @@ _LINE_BREAKS = {"br": "\n"} | dict.fromkeys(
 
 
 def restored(text: str, escaped: bool = False) -> str:
-    """The text as its author wrote it. `escaped` says that `\\n` is known to be a line break."""
-    if text.startswith(("b'", 'b"', "u'", '"', "'")):
-        literal = _STRING_LITERAL.fullmatch(text)
-        # Quotation marks alone prove nothing: many tweets are quotations.
-        if literal and (literal[1] or escaped or text[1:5] == "RT @" or _ESCAPE.search(text)):
-            return _repaired(_ESCAPE.sub(_character, literal[3]))
+    """The text as its author wrote it.
+
+    `escaped` says that a program is known to have escaped it, so that quotation marks around it
+    and `\\n` in it are that program's.
+    """
+    if (
+        text.startswith(_LITERAL_STARTS)
+        and (content := _literal_content(text, escaped)) is not None
+    ):
+        for _ in range(_MAX_LITERALS):
+            content = _literal_content(content, False) or content
+        return _repaired(content)
     if not _SUSPECT.search(text):
         return text
     if "\\" in text:
@@ -49,6 +62,8 @@ def restored(text: str, escaped: bool = False) -> str:
             text = _ESCAPE.sub(_character, text)
         elif escaped or _has_escaped_line_breaks(text):
             text = text.replace("\\r\\n", "\n").replace("\\n", "\n")
+    elif "%" in text and _PERCENT_ENCODED.fullmatch(text):
+        text = unquote_plus(text)
     return _repaired(text)
 
 
@@ -57,6 +72,16 @@ def whole_characters(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _literal_content(text: str, escaped: bool) -> str | None:
+    """What a string of JSON or Python holds, if the text is surely one and not a quotation."""
+    literal = _STRING_LITERAL.fullmatch(text)
+    if literal and (literal[1] or escaped or text[1:5] == "RT @" or _ESCAPE.search(text)):
+        return _ESCAPE.sub(_character, literal[3])
+    if text.startswith(("b'", 'b"')) and _is_escaped_ascii(text):  # cut before its last quote
+        return _ESCAPE.sub(_character, text[2:])
+    return None
 
 
 def _is_escaped_ascii(text: str) -> bool:
@@ -73,7 +98,7 @@ def _has_escaped_line_breaks(text: str) -> bool:
 def _repaired(text: str) -> str:
     if "<" in text:
         text = _R_ESCAPE.sub(_character, text)
-        if _HTML_PARAGRAPHS.fullmatch(text):
+        if _HTML.search(text):
             text = html_text(text)
     text = whole_characters(text)
     if _MOJIBAKE.search(text):
@@ -87,8 +112,11 @@ def _character(escape: re.Match[str]) -> str:
     if escape.lastgroup == "letter":
         return _LETTERS.get(escape["letter"], escape["letter"])
     if escape.lastgroup == "code":
-        return chr(int(escape["code"][1:], 16))
-    data = bytes.fromhex(re.sub(r"\\x|<U\+00|[<>]", "", escape["bytes"]))
+        return chr(int(escape["code"][1:].strip("{}"), 16))
+    if escape.lastgroup == "octal":
+        data = bytes(int(digits, 8) for digits in escape["octal"].split("\\")[1:])
+    else:
+        data = bytes.fromhex(re.sub(r"\\x|<U\+00|[<>]", "", escape["bytes"]))
     try:
         return data.decode(errors="surrogatepass")
     except UnicodeDecodeError:  # one or two accents in Latin-1, or UTF-8 that was cut

@@ -27,16 +27,20 @@ def _within(parents: str, names: str) -> str:
 
 NAMES = {
     "text": f"{_LONG_TEXTS} text texto tweet_text tweet_content texto_completo texto_tweet "
-    "texto_del_tweet post_text status_text tweet tweets tuit tuits content contenido body "
-    "rendered_content hit_sentence opening_text message mensaje comment comentario snippet",
-    "id": "id_str rest_id id tweet_id status_id post_id id_tweet id_tuit",
-    "created_at": "created_at legacy.created_at created_at_utc created_utc date_utc datetime "
-    "timestamp tweet_created_at tweet_created created_date created_time created creation_date "
+    "texto_del_tweet texto_del_post post_text status_text tweet tweets tuit tuits content "
+    "contenido body rendered_content hit_sentence opening_text message mensaje comment "
+    "comentario snippet",
+    "id": "id_str rest_id id tweet_id status_id post_id id_tweet id_tuit id_del_tweet id_del_post",
+    "created_at": "created_at legacy.created_at created_at_utc created_utc date_utc datetime_utc "
+    "timestamp_utc tweet_date_utc fecha_utc datetime timestamp timestamp_ms unix_timestamp "
+    "created_at_ms tweet_created_at tweet_created created_date created_time created creation_date "
     "tweet_date tweet_time tweet_timestamp posted_at posted_time published_at published "
-    "post_date fecha_hora fecha_y_hora fecha_creacion fecha_de_creacion fecha_publicacion "
-    "fecha_de_publicacion date fecha timestamp_ms unix_timestamp",
+    "post_date date_posted fecha_hora fecha_y_hora fecha_creacion fecha_de_creacion "
+    "fecha_publicacion fecha_de_publicacion date fecha",
     "time": "time hora horario",
-    "zone": "timezone tz zona_horaria huso_horario utc_offset",
+    "zone": "timezone timezone_name tz tz_name zona_horaria huso_horario huso utc_offset "
+    "gmt_offset tz_offset timezone_offset",
+    "perhaps_zone": "zone zona offset",  # only if the value looks like a time zone
     "variant": "variant variante",
     "country": "country_code country pais codigo_pais",
     "place": _within("place geo geo.place legacy.place", "country_code country"),
@@ -44,8 +48,10 @@ NAMES = {
     "location": f"{_within(_USER, 'location')} core.user_results.result.location.location "
     "profile_location location ubicacion",
     "author": f"{_within(_USER, 'screen_name username handle')} screen_name twitter_screen_name "
-    "username handle account.acct influencer author autor user usuario nombre_de_usuario",
-    "url": "status_url tweet_url permalink url twitter_url link enlace",
+    "username handle account.acct from_user from_user_name influencer author autor user usuario "
+    "nombre_de_usuario",
+    "url": "status_url tweet_url tweet_link tweet_permalink post_url post_link permalink "
+    "permanent_url url twitter_url link enlace",
     "retweet": "retweet is_retweet es_retweet",
     "retweet_of": f"{_within(_RETWEETED, 'id')} retweet_status_id retweeted_id "
     "referenced_tweets.retweeted.id",
@@ -66,7 +72,9 @@ NAMES = {
 """For each field, its names in order of preference. A dot goes into a nested object."""
 
 _REPLACED_WITH = {"retweet": ("retweet_of",), "reply": ("reply_to",), "variant": ("country",)}
-_LIST_FIELDS = ("references", "versions")
+# A list or an object in these is checked, and in any other field is ignored.
+_STRICT_FIELDS = ("id", "created_at")
+_LIST_FIELDS = ("references", "versions", *_STRICT_FIELDS)
 # MongoDB, Avro and DynamoDB put a value in an object that names its type: {"$date": …}.
 _TYPE_NAMES = frozenset(
     "$date $oid $numberLong $numberInt $numberDouble string long int S N".split()
@@ -157,7 +165,7 @@ class _Names:
                     if len(value) != 1:
                         continue
                 value = untyped(value)
-                if type(value) is dict and field not in ("id", "created_at"):
+                if type(value) is dict and field not in _STRICT_FIELDS:
                     continue
             if type(value) is str:
                 # An empty text must not give way to some other column, such as a comment.

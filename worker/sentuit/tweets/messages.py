@@ -29,11 +29,12 @@ from sentuit.tweets.values import read_post, read_text, writable
 Item = Post | Reject | Delete | None
 """None stands for an event that is skipped."""
 
-# An object without a text of its own may hold a post, or a list of them, under one of these.
-_WRAPPERS = (
-    "data payload statuses tweet tweets post posts status feed results items message value "
-    "after fullDocument _source"
+WRAPPERS = (
+    "data payload statuses tweet tweets post posts status feed results items records rows hits "
+    "message messages body value after fullDocument _source"
 ).split()
+"""An object without a text of its own may hold a post, or a list of them, under one of these."""
+
 _MAX_WRAPPERS = 10
 _SETTINGS_KEY = "sentuit:settings"
 _MAX_SETTINGS_BYTES = 2**14
@@ -156,7 +157,7 @@ class MessageReader:
         if event := decoding.server_sent_event(text):
             return self._read_value(event, original, context)
         decoding.check_bare_text(text)
-        post = read_text(text, original)
+        post = read_text(text, original, escaped=decoding.is_json_string(text))
         context.totals.characters += len(text)
         return [post]
 
@@ -191,9 +192,9 @@ class MessageReader:
         if self._paths:
             fields.apply_paths(self._paths, (value, *context.parents))
         text = fields.get("text")
+        if "text" in fields and envelopes.is_only_media(text, value):
+            return [None]
         if type(text) is not str or not text or text.isspace():
-            if "text" in fields and envelopes.has_media(value):
-                return [None]
             raise Unreadable("no_text", self._why_no_text(value, fields))
         if len(text) <= MAX_TEXT_LENGTH:  # a longer one is rejected unread, and costs nothing
             context.totals.characters += len(text)
@@ -211,7 +212,7 @@ class MessageReader:
 
     def _wrapper(self, value: Json) -> str | None:
         """The key that holds this object's post or posts, if it is only a wrapper."""
-        for key in _WRAPPERS:
+        for key in WRAPPERS:
             inner = value.get(key)
             if type(inner) in (dict, list) or (
                 type(inner) is str and decoding.is_serialised(inner)

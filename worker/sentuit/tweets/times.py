@@ -24,6 +24,10 @@ _EPOCH_DIGITS = {9: 9, 10: 10, 13: 10, 16: 10, 19: 10}
 _COMPACT = re.compile(
     r"(20\d\d|19\d\d)-?(\d\d)-?(\d\d)(?:[T _]?(\d\d)(\d\d)(\d\d)?(?:\.?\d{3})?)?(?![\d:])"
 )
+# Ten digits that may be 2026030109, to the hour, or 2603010905, with a short year.
+_LIKE_A_COMPACT_TIME = re.compile(
+    r"20[012]\d(0\d|1[012])[0-3]\d[012]?\d|2\d(0[1-9]|1[012])[0-3]\d[012]\d[0-5]\d"
+)
 _CLOCK = re.compile(
     r"(?<![\d:+.])(?P<hour>\d\d?)"
     r"(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|(?=\s?[ap]\.?\s?m\b))"
@@ -112,8 +116,8 @@ def _common_form(text: str) -> str | None:
 def _epoch(digits: str) -> int | None:
     if digits == "0":
         return 0
-    if digits[0] == "2" and re.fullmatch(r"20[012]\d(0\d|1[012])[0-3]\d[012]?\d", digits):
-        raise _refusal("could be a date with its hour, or seconds since 1970")
+    if digits[0] == "2" and _LIKE_A_COMPACT_TIME.fullmatch(digits):
+        raise _refusal("could be a date with its time, or seconds since 1970")
     if len(digits) == 5:
         raise _refusal("is a spreadsheet's day number, not a date")
     return int(digits[: _EPOCH_DIGITS[len(digits)]]) if len(digits) in _EPOCH_DIGITS else None
@@ -204,7 +208,6 @@ def _zone(name: str) -> tzinfo:
 
 @cache
 def _zone_names() -> set[str]:
-
     return set(files("tzdata").joinpath("zones").read_text("utf-8").split())
 
 

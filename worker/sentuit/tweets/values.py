@@ -22,6 +22,9 @@ _NO_ID = (None, 0, -1, "0", "0.0", "-1", "False", "FALSE", "false")
 # Exports keep spreadsheets from rounding an id by making it text: "123", ="123", '123, x123.
 _GUARDED_ID = re.compile(r"""=?"(\d+)"|(?:['x\t]|(?i:id):? ?)(\d{15,20})'?|(\d{1,15})\.0""")
 _ROUNDED_ID = re.compile(r"\d[.,]?\d*E\+\d+|\d{16,}\.0", re.IGNORECASE)
+_LIKE_A_ZONE = re.compile(
+    r"[+-]\d\d?(?::?\d\d)?$|UTC|GMT|[A-Z]{2,3}T$|(?:Africa|America|Asia|Atlantic|Europe|Pacific)/"
+)
 _HAS_DATE = re.compile(r"\d{9}|\d{4}.*\d:\d|\d:\d.*\d{4}|\d[-/]\d\d?[-/]\d")
 
 
@@ -99,6 +102,8 @@ def read_id(value: object) -> str | None:
 def _read_time(fields: Fields, order: DateOrder | None) -> tuple[str | None, str | None]:
     """The time, and the name of the field that gave it."""
     clock, zone = fields.get("time"), fields.get("zone")
+    if "perhaps_zone" in fields and not zone and _LIKE_A_ZONE.match(str(fields["perhaps_zone"])):
+        zone = fields["perhaps_zone"]
     if "created_at" in fields:
         key = fields.origins["created_at"].key
         if zone and normalized(key).endswith("utc"):
