@@ -73,6 +73,8 @@ def test_pauses_in_a_pipe_change_nothing(content, data):
         "gracias por todo, mensaje, recibido",
         "3,5 millones de parados",
         '"sin cerrar',
+        '"Volveré",dijo ayer, y no volvió',
+        "@ana gracias por todo,,,",
         '{"text": "hola"}',
     ],
 )

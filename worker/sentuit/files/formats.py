@@ -43,8 +43,8 @@ _JSON_START = re.compile(r'\s*(?:\[\s*$|\[?\s*\{\s*(?:"|$))')
 _EVENT_FIELD = re.compile(r"event: ?[\w.]+\s*$|data: ?\{|:thump\s*$")
 # Mastodon's stream opens with ":)", which could also be a tweet.
 _OPENING_COMMENT = re.compile(r":(?:\)| [a-z]+)\s*$")
-# Empty rows, Excel's hint, and a title with the empty cells that a spreadsheet adds to it.
-_PADDING = re.compile(r'[\s,;]*$|"?sep=.|[^,;\t]*[,;\t]{2,}\s*$')
+# Empty rows, Excel's hint, and a short title with the empty cells that a spreadsheet adds to it.
+_PADDING = re.compile(r'[\s,;]*$|"?sep=.|[^,;\t@]{,60}[,;\t]{2,}\s*$')
 _CONTROL_BYTE = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 _CONTROL_BYTES_IN_TEXT = 20
 _IS_BINARY = "is binary, not text. For UTF-16 without a byte order mark, give --encoding utf-16-le"
@@ -85,6 +85,7 @@ class _FileReader:
         self._reader = MessageReader(settings)
         self.text_path = settings.paths.get("text", "")
         self._has_header = not self.text_path.isdecimal()
+        # A file's first JSON value may be a whole table, and so larger than a message.
         self._first_limit = MAX_RECORD_BYTES if is_live else MAX_DOCUMENT_BYTES
 
     def read(
@@ -162,7 +163,7 @@ class _FileReader:
             )
         # A header may be under a title. On a pipe, the lines above it cannot wait to find out.
         above: list[Line] = []
-        is_first = True  # but for padding
+        is_first = True  # whether only padding has come so far
         for _ in range(headers.HEADER_WITHIN_LINES):
             if self._has_header and (header := headers.header_here(lines, self._reader, is_first)):
                 yield from _titles(above)

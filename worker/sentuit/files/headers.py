@@ -91,7 +91,10 @@ def looks_like_a_table(lines: Lines) -> bool:
     text = next(lines.coming(), "")[:4000].strip()
     try:
         check_bare_text(text)
-        is_suspect = bool(_PERHAPS_A_ROW.match(text) or _LIKE_NAMES.fullmatch(text))
+        is_prose = "\t" not in text and _AS_IN_PROSE.search(_QUOTED.sub("", text))
+        is_suspect = not is_prose and bool(
+            _PERHAPS_A_ROW.match(text) or _LIKE_NAMES.fullmatch(text)
+        )
     except Unreadable as error:
         is_suspect = error.reason == "bad_row"
     if not is_suspect:

@@ -40,15 +40,13 @@ def polarity_of(spelling: object) -> Polarity | None:
     return _BY_SPELLING.get(plain(spelling)) if isinstance(spelling, str) else None
 
 
-def read_labelled(
-    paths: Iterable[Path], text_column: str | None = None, **options: object
-) -> list[Labelled]:
+def read_labelled(paths: Iterable[Path], **options: object) -> list[Labelled]:
     """Leaves out the rows whose label is blank, as in a sheet that is only partly filled in.
 
     Any other bad row is an error: a score or a model made from part of a file would mislead.
-    `options` are file settings, such as `encoding`.
+    `options` are file settings, such as `text_column` or `encoding`.
     """
-    settings = FileSettings.load(text_column=text_column, **options)
+    settings = FileSettings.load(**options)
     tweets: list[Labelled] = []
     for path in paths:
         with opened(path) as file:

@@ -115,12 +115,8 @@ def _split(first: str, lines: Lines, header: Header) -> tuple[list[str], int]:
     if not row and '\\"' in first:  # Spark, MySQL and PHP write a quote as \", not as ""
         row = _parse((line.replace('\\"', '""') for line in row_lines()), separator)
     # Excel wraps only the rows that have quotes, so the header may look normal.
-    if (
-        separator == ","
-        and first.startswith('"')
-        and '""' in first
-        and len(row[0] if row else "") < width
-    ):
+    is_short = not row or len(row[0]) < width
+    if is_short and separator == "," and first.startswith('"') and '""' in first:
         inner = _parse(map(unwrapped, row_lines()), ",")
         row = inner if inner and len(inner[0]) == width else row
     return row or (first.split(separator), 1)

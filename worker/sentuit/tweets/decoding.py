@@ -33,6 +33,7 @@ _LIKE_QUOTED_OBJECT = (
 _LIKE_SERIALISED = re.compile(
     f"{_LIKE_JSON.pattern}|{_LIKE_PYTHON.pattern}|{_LIKE_QUOTED_OBJECT}", re.DOTALL
 )
+_EVENT_STARTS = ("event:", "data:", ":thump")
 # Without an event's name, `data:` may start a tweet, so what follows must look like data.
 _SERVER_SENT_EVENT = re.compile(
     r"(?::thump\s*+)*+(?:event: ?([a-z_.]+)\s*+)?(?:data: ?((?(1).*|(?:\{.*|\d+|undefined))))?",
@@ -80,7 +81,7 @@ _TABLE_ROW = re.compile(
     rf"^{_TELLING_CELL}[,;|\t]\S|[,;|\t]{_TELLING_CELL}(?:[,;|\t]|$)|^{_LONG_ID} (?:{_TIME}) "
 )
 _NUMBERED_ROW = re.compile(r'"?\d+"?(?:[,;]"|\t)')
-_FOUR_DIGITS = re.compile("[0-9]{4}")
+_FOUR_DIGITS = re.compile("[0-9][0-9]{3}")  # a search for a plain first character is quicker
 # Unlike prose, a header has no space after its separators.
 _TABLE_HEADER = re.compile(r"[^,;|\t]{0,50}+(?:[,;|\t][^,;|\s][^,;|\t]{0,50}+)++")
 _TABLE_ADVICE = (
@@ -91,7 +92,7 @@ _TABLE_ADVICE = (
 def decoded(message: bytes) -> str:
     _check_size(message)
     advice = "save or send it as UTF-8"
-    if b"\0" in message:
+    if 0 in message:
         if message.startswith(b"\0\0") and len(message) >= 5:  # a zero, then the schema's id
             raise Unreadable(
                 "not_utf8",
@@ -195,7 +196,7 @@ def _python_value(text: str) -> Any:
 
 def server_sent_event(text: str) -> dict[str, str | None] | None:
     """Lines of Mastodon's HTTP stream, as its WebSocket would send them. None for other text."""
-    if not text.startswith(("event:", "data:", ":thump")):
+    if not text.startswith(_EVENT_STARTS):
         return None
     lines = _SERVER_SENT_EVENT.fullmatch(text)
     return {"event": lines[1], "payload": lines[2]} if lines else None
@@ -203,10 +204,12 @@ def server_sent_event(text: str) -> dict[str, str | None] | None:
 
 def is_plain_text(message: bytes) -> bool:
     """A quick look that spares most tweets all parsing and `check_bare_text`."""
-    kinds = message.translate(_BYTE_KINDS)
-    if b"!" in kinds or b"0000" in kinds or b"," in kinds.replace(b", ", b""):
+    kinds = message.translate(_BYTE_KINDS).decode("latin-1")  # `in` is far quicker on a string
+    if "!" in kinds or "0000" in kinds or " " not in kinds:
         return False
-    return b" " in message and not message.startswith((b"event:", b"data:", b":thump"))
+    if "," in kinds and ", " not in kinds:
+        return False
+    return not kinds.startswith(_EVENT_STARTS)
 
 
 def check_bare_text(text: str) -> None:
@@ -222,7 +225,7 @@ def check_bare_text(text: str) -> None:
         raise Unreadable("bad_json", "the message is a piece of JSON: send one whole object")
     if _NUMBERED_ROW.match(start) or (_FOUR_DIGITS.search(start) and _TABLE_ROW.search(start)):
         raise Unreadable("bad_row", f"the message is a row of a table: {_TABLE_ADVICE}")
-    if _TABLE_HEADER.fullmatch(start):
+    if ", " not in start and _TABLE_HEADER.fullmatch(start):
         columns = match_names(re.split(r"[,;|\t]", start), {})
         if "text" in columns and len(columns) > 1:
             raise Unreadable("bad_row", f"the message is the header of a table: {_TABLE_ADVICE}")

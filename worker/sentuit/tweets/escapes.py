@@ -9,8 +9,7 @@ from sentuit.tweets.post import MAX_TEXT_LENGTH, Unreadable
 # What UTF-8's first bytes look like in Windows-1252, Latin-1, Mac Roman and the DOS code pages.
 _MOJIBAKE_SIGNS = "ÂÃâð√¬\u201a\uf8ff├┬ƒ\x80-\x9f"
 _MOJIBAKE = re.compile(f"[{_MOJIBAKE_SIGNS}]")
-# A text with none of these characters is clean, and costs only this one search.
-_SUSPECT = re.compile(f"[\\\\<%{_MOJIBAKE_SIGNS}\ud800-\udfff]")
+_MOJIBAKE_OR_HALF_EMOJI = re.compile(f"[{_MOJIBAKE_SIGNS}\ud800-\udfff]")
 _STRING_LITERAL = re.compile(r"""([bu]?)(["'])((?:(?!\2)[^\\]|\\.)*+)\2""", re.DOTALL)
 _LITERAL_STARTS = ('"', "'", "b'", 'b"', "u'")
 _MAX_LITERALS = 5  # one inside another
@@ -48,23 +47,29 @@ def restored(text: str, escaped: bool = False) -> str:
     `escaped` says that a program is known to have escaped it, so that quotation marks around it
     and `\\n` in it are that program's.
     """
-    if (
-        text.startswith(_LITERAL_STARTS)
-        and (content := _literal_content(text, escaped)) is not None
-    ):
+    content = _literal_content(text, escaped) if text.startswith(_LITERAL_STARTS) else None
+    if content is not None:
+        text = content
         for _ in range(_MAX_LITERALS):
-            content = _literal_content(content, False) or content
-        return _repaired(content)
-    if not _SUSPECT.search(text):
-        return text
-    if "\\" in text:
+            text = _literal_content(text, False) or text
+    elif "\\" in text:
         if _ESCAPED_EMOJI.search(text) or _is_escaped_ascii(text):
             text = _ESCAPE.sub(_character, text)
         elif escaped or _has_escaped_line_breaks(text):
             text = text.replace("\\r\\n", "\n").replace("\\n", "\n")
     elif "%" in text and _PERCENT_ENCODED.fullmatch(text):
         text = unquote_plus(text)
-    return _repaired(text)
+    if "<" in text:
+        text = _R_ESCAPE.sub(_character, text)
+        if _HTML.search(text):
+            text = html_text(text)
+    if not text.isascii() and _MOJIBAKE_OR_HALF_EMOJI.search(text):
+        text = whole_characters(text)
+        if _MOJIBAKE.search(text):
+            from ftfy import fix_encoding  # slow to import, and most streams never need it
+
+            text = fix_encoding(text)
+    return text
 
 
 def whole_characters(text: str) -> str:
@@ -93,19 +98,6 @@ def _has_escaped_line_breaks(text: str) -> bool:
     if "\n" in text or _WINDOWS_PATH.search(text):
         return False
     return bool(_ESCAPED_LINE_BREAK.search(text))
-
-
-def _repaired(text: str) -> str:
-    if "<" in text:
-        text = _R_ESCAPE.sub(_character, text)
-        if _HTML.search(text):
-            text = html_text(text)
-    text = whole_characters(text)
-    if _MOJIBAKE.search(text):
-        from ftfy import fix_encoding  # slow to import, and most streams never need it
-
-        text = fix_encoding(text)
-    return text
 
 
 def _character(escape: re.Match[str]) -> str:

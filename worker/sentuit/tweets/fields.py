@@ -102,6 +102,7 @@ class Fields(dict[str, Any]):
     origins: dict[str, Origin]
 
     def inherit(self, outer: "Fields") -> None:
+        """Fill the gaps from the object that was wrapped around this post."""
         for field, value in outer.items():
             if not self.get(field):
                 self[field] = value
@@ -148,6 +149,7 @@ class _Names:
         return sorted(layout, key=lambda entry: entry[2].rank)
 
     def collect(self, source: Json, fields: Fields) -> None:
+        """Add to `fields` each value in `source` whose name outranks the one that it has."""
         # A stream's objects have few sets of keys, so the names are matched once for each set.
         layout = self._layouts.get(keys := _hash_of_keys(source))
         if layout is None:

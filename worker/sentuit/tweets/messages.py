@@ -114,11 +114,12 @@ class MessageReader:
         return message
 
     def _read_with_settings(self, wrapped: Json) -> list[Item]:
+        """Opens what `with_settings` wrote."""
         settings, message = orjson.dumps(writable(wrapped[_SETTINGS_KEY])), wrapped.get("message")
         if len(settings) > _MAX_SETTINGS_BYTES or type(message) is not str:
             raise Unreadable("bad_field", f"{_SETTINGS_KEY} is not valid")
         data = message.encode(errors="replace")
-        # With a parent, a message cannot bring settings again.
+        # Only an outermost object may bring settings, so an empty parent stops them nesting.
         context = _Context(_Totals(), ({},))
         return self._reader_for(settings)._read_value(decoding.decoded(data), data, context)
 

@@ -14,6 +14,7 @@ MAX_TEXT_LENGTH = 50_000
 MAX_RECORD_TEXT = 1_000_000
 """Characters in all of a record's posts, once each retweet has its original's text."""
 MAX_FIELD_LENGTH = 1000
+"""Characters in an id, an author or an address."""
 
 Json = dict[str, Any]
 Reason = Literal[
