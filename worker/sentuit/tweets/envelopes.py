@@ -46,7 +46,7 @@ _MEDIA = (
     "attachments attachments.media_keys media photos media_attachments extended_entities "
     "entities.media embed"
 ).split()
-_NO_MEDIA = (ABSENT, None, False, [], {}, "[]", "{}", *MISSING)
+_NO_MEDIA: tuple[object, ...] = (ABSENT, None, False, [], {}, "[]", "{}", *MISSING)
 _BLANK_OR_X_LINK = re.compile(
     r"\s*+(?:(?:RT @\w+: )?(?:https?://t\.co|pic\.(?:twitter|x)\.com)/\w+\s*)?"
 )
