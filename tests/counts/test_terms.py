@@ -13,6 +13,12 @@ from sentuit.counts.terms import term_key
             ["¡TELEFONICA!", "#Telefónica", "Telefónica™", "telefo\u0301nica"],
             ["telefonicas", "@telefonica", "https://telefonica.es", "www.telefonica.es"],
         ),
+        (
+            "metro",
+            ["me\u200btro", "me\x01tro", "\U0001d40cetro", "ay😡metro", "a " * 600 + "metro"],
+            ["me😡tro"],
+        ),
+        ("щи", ["¡ЩИ!"], ["shchi"]),
         ("año", ["AÑO", "an\u0303o"], ["ano", "baño"]),
         ("#5G", ["el #5g llega"], ["el 5g llega"]),
         ("@banco", ["hola @Banco:"], ["banco", "@banco_mx", "yo@banco.es"]),

@@ -8,7 +8,7 @@ from sentuit.text import LINK, unescape, without_accents
 
 MAX_TERMS, MAX_TERM_LENGTH = 10_000, 200
 
-_WORD_OR_SIGN = re.compile(r"(?<!\w)[#@]\w+|\w+|[\U0001F1E6-\U0001F1FF]{2}|\S")
+_WORD_OR_SIGN = re.compile(r"\w+|(?<!\w)[#@]\w+|[\U0001F1E6-\U0001F1FF]{2}|\S")
 # Looking ahead for the first character makes the search three times as fast.
 _LINK_OR_TRADEMARK = re.compile(f"(?=[hHwWpP™℠])(?:{LINK}|[™℠])")
 
@@ -21,6 +21,13 @@ def term_key(term: str) -> str:
             f"at most {MAX_TERM_LENGTH} characters"
         )
     return encoded(folded(term))
+
+
+def not_tracked(term: str) -> SentuitError:
+    return SentuitError(
+        f"{term!r} is not tracked: `sentuit track list` shows the terms, and "
+        "`sentuit track add --backfill` counts a new one"
+    )
 
 
 def folded(text: str) -> str:

@@ -41,7 +41,7 @@ class Matcher:
         uses = Counter(fact for each in self._conditions.values() for fact in set(facts_in(each)))
         self._operators = {fact[0] for fact in uses} - {"words"}
         self._fields = {fact[1] for fact in uses if fact[0] == "field"}
-        self._phrases = Phrases(fact for fact in uses if fact[0] == "words")
+        self._phrases = Phrases([fact for fact in uses if fact[0] == "words"])
 
         def cost(fact: Fact) -> float:
             return float("inf") if fact in FLAGS else uses[fact]  # many tweets have each flag
@@ -53,8 +53,6 @@ class Matcher:
 
     def matches(self, result: Mapping[str, Any]) -> set[str]:
         text = result["text"]
-        if not isinstance(text, str):
-            raise TypeError("a result's text is a string")
         facts = self._phrases.within(unescape(text) if "&" in text else text)
         if self._operators:
             facts.update(self._facts_besides_words(result))

@@ -1,9 +1,12 @@
 """Finds many phrases in a text at once, in a time that follows the text and not their number."""
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick
 
 from sentuit.counts.subjects.conditions import Fact
 from sentuit.counts.terms import words_in
@@ -12,6 +15,8 @@ SHORTEST_STEM = 2
 
 _STEM = re.compile(rf"[#@]?\w{{{SHORTEST_STEM},}}")
 _CACHED_WORDS, _LONGEST_CACHED = 50_000, 40
+_LONGEST_SCREENED = 1000  # normalizing a pile of accents takes quadratic time
+_CONTROLS = bytes([*range(9), 127])
 
 
 def with_wildcards(chunk: str) -> list[str] | None:
@@ -41,7 +46,7 @@ class _Node:
 class Phrases:
     """A trie with a word's pattern on each edge."""
 
-    def __init__(self, phrases: Iterable[Fact]) -> None:
+    def __init__(self, phrases: Sequence[Fact]) -> None:
         self._root = _Node()
         patterns: set[str] = set()
         for phrase in phrases:
@@ -51,10 +56,11 @@ class Phrases:
                 node = node.following.setdefault(pattern, _Node())
             node.phrase = phrase
         self._patterns_of = _PatternsOfWord(patterns)
+        self._screen = _Screen(phrases)
 
     def within(self, text: str) -> set[Fact]:
         phrases: set[Fact] = set()
-        if not self._root.following:
+        if not (self._root.following and self._screen.may_match(text)):
             return phrases
         begun: list[_Node] = []
         for patterns in map(self._patterns_of.__getitem__, words_in(text)):
@@ -69,6 +75,32 @@ class Phrases:
         return phrases
 
 
+class _Screen:
+    """Rules out most texts that have none of the phrases, far sooner than splitting them would.
+
+    A text can have a phrase only if its ASCII characters include those of the longest word.
+    """
+
+    def __init__(self, phrases: Iterable[Fact]) -> None:
+        clues = {
+            max((_ascii_part(pattern.strip("#@*")) for pattern in phrase[1:]), key=len)
+            for phrase in phrases
+            if phrase[1:]
+        }
+        # A phrase with no ASCII, such as an emoji, could be in any text.
+        self._clues = BytesAhoCorasick(clues) if all(clues) else None
+
+    def may_match(self, text: str) -> bool:
+        if self._clues is None or len(text) > _LONGEST_SCREENED:
+            return True
+        return bool(self._clues.find_matches_as_indexes(_ascii_part(text)))
+
+
+def _ascii_part(text: str) -> bytes:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore")
+    return plain.translate(None, _CONTROLS).lower()
+
+
 class _PatternsOfWord(dict[str, tuple[str, ...]]):
     """Gives the patterns that a word matches, and caches them, as most words come again.
 
@@ -79,12 +111,11 @@ class _PatternsOfWord(dict[str, tuple[str, ...]]):
     def __init__(self, patterns: set[str]) -> None:
         self._exact = patterns
         self._wildcards: defaultdict[str, list[str]] = defaultdict(list)
-        self._lengths_by_start: defaultdict[str, set[int]] = defaultdict(set)
         for pattern in patterns:
             if "*" in pattern and pattern != "*":
                 substring = f" {_sign_and_body(pattern)[1]} ".replace(" *", "").replace("* ", "")
                 self._wildcards[substring].append(pattern)
-                self._lengths_by_start[substring[:SHORTEST_STEM]].add(len(substring))
+        self._substrings = AhoCorasick(self._wildcards)
 
     def __missing__(self, word: str) -> tuple[str, ...]:
         patterns = self._matching(word)
@@ -100,13 +131,9 @@ class _PatternsOfWord(dict[str, tuple[str, ...]]):
         sign, body = _sign_and_body(word)
         signs = ("#", "") if sign == "#" else (sign,)  # a plain word also matches its hashtag
         exact = {each + body for each in signs} & self._exact
-        wildcards = self._wildcards_in(f" {body} ")
+        substrings = self._substrings.find_matches_as_strings(f" {body} ", overlapping=True)
+        wildcards = (pattern for each in set(substrings) for pattern in self._wildcards[each])
         return (*exact, *{each for each in wildcards if _sign_and_body(each)[0] in signs})
-
-    def _wildcards_in(self, padded: str) -> Iterator[str]:
-        for start in range(len(padded)):
-            for length in self._lengths_by_start.get(padded[start : start + SHORTEST_STEM], ()):
-                yield from self._wildcards.get(padded[start : start + length], ())
 
 
 def _sign_and_body(word: str) -> tuple[str, str]:
