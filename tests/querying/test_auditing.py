@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from sentuit import Counts, SentuitError
+from sentuit.cli.counts import counts as counts_command
 from sentuit.cli.sampling import sample
 from sentuit.files.labelled import read_labelled
 from sentuit.querying.auditing import audit, draw_sheet
@@ -226,3 +227,23 @@ def test_the_commands_draw_a_sheet_and_print_its_audit(tweets, tmp_path):
     )
     assert report["summary"]["net"] == -0.5
     assert report["audit"]["net"] == {"value": 0.5, "low": 0.5, "high": 0.5}
+
+
+def test_the_audit_is_printed_as_text_or_as_one_row_of_csv(tweets, sheet):
+    def printed(*more):
+        return CliRunner().invoke(
+            counts_command, [str(tweets), "--term=urresti", f"--audit={sheet}", *more]
+        )
+
+    net = audited(tweets, sheet, **URRESTI).net
+    assert "400 tweets, corrected by 120 labels" in printed().stdout
+    assert f"{net.low:+.2f} to {net.high:+.2f}" in printed().stdout
+    (row,) = rows_of(printed("--csv").stdout_bytes)
+    assert (row["term"], row["total"], row["labelled"]) == ("urresti", "400", "120")
+    assert [float(row[name]) for name in ("net_low", "net", "net_high")] == [
+        net.low,
+        net.value,
+        net.high,
+    ]
+    assert float(row["share_P_low"]) < float(row["share_P"]) < float(row["share_P_high"])
+    assert "one --term at most" in printed("--term=muñoz").stderr

@@ -13,8 +13,8 @@ from pydantic import BaseModel
 
 from sentuit.polarity import POLARITIES
 
-Counts = Mapping[str, int]
-Confusion = Mapping[str, Counts]
+ByLabel = Mapping[str, int]
+Confusion = Mapping[str, ByLabel]
 """For each of the model's labels, how many sampled tweets the person gave each label."""
 
 _NET = {"N": -1, "NEU": 0, "NONE": 0, "P": 1}
@@ -46,22 +46,23 @@ class _Stratum(NamedTuple):
     size: int
     sampled: int
     summed: int
-    """The sum of the sampled tweets' values, and below it the sum of their squares."""
+    """The sum of the sampled tweets' values."""
     squares: int
+    """The sum of those values' squares."""
 
 
-def corrected_shares(counts: Counts, confusion: Confusion) -> dict[str, Estimate]:
+def corrected_shares(counts: ByLabel, confusion: Confusion) -> dict[str, Estimate]:
     return {
         polarity: _estimate(counts, confusion, {each: int(each == polarity) for each in POLARITIES})
         for polarity in POLARITIES
     }
 
 
-def corrected_net(counts: Counts, confusion: Confusion) -> Estimate:
+def corrected_net(counts: ByLabel, confusion: Confusion) -> Estimate:
     return _estimate(counts, confusion, _NET)
 
 
-def _estimate(counts: Counts, confusion: Confusion, values: Mapping[str, int]) -> Estimate:
+def _estimate(counts: ByLabel, confusion: Confusion, values: Mapping[str, int]) -> Estimate:
     """The mean over all tweets of the value of the person's label."""
     total, least, most = sum(counts.values()), min(values.values()), max(values.values())
     strata = [_stratum(size, confusion.get(label, {}), values) for label, size in counts.items()]
@@ -99,7 +100,7 @@ def _estimate(counts: Counts, confusion: Confusion, values: Mapping[str, int]) -
     )
 
 
-def _stratum(size: int, labels: Counts, values: Mapping[str, int]) -> _Stratum:
+def _stratum(size: int, labels: ByLabel, values: Mapping[str, int]) -> _Stratum:
     summed = sum(count * values[label] for label, count in labels.items())
     squares = sum(count * values[label] ** 2 for label, count in labels.items())
     return _Stratum(size, sum(labels.values()), summed, squares)

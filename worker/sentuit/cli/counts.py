@@ -72,7 +72,7 @@ def open_counts(given: dict[str, Any]) -> tuple["Counts", "Filter"]:
 )
 @click.option("--watch", is_flag=True, help="Show it again every two seconds.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("--csv", "as_csv", is_flag=True, help="Print the table's rows as CSV.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print the rows, or the audit, as CSV.")
 @_sources
 def counts(
     term: tuple[str, ...],
@@ -92,15 +92,15 @@ def counts(
       sentuit counts --term movistar --term claro --last 7d --tz America/Lima --no-retweets
       sentuit counts tweets.csv --term 'movistar -arena' --grain day
     """
-    from sentuit.analysis.export import report_csv, report_json
+    from sentuit.analysis.export import audit_csv, report_csv, report_json
     from sentuit.cli.reports import footnotes, report_text
 
     if as_json and as_csv:
         raise click.UsageError("give either --json or --csv, not both")
     if watch and given["file"]:
         raise click.UsageError("a FILE is read once: leave out --watch")
-    if sheet and (as_csv or len(term) > 1):
-        raise click.UsageError("--audit takes one --term at most, and prints text or --json")
+    if sheet and len(term) > 1:
+        raise click.UsageError("a sheet is of one term: give --audit one --term at most")
     source, filters = open_counts(given | {"term": term[:1]})
 
     def show(first: bool) -> None:
@@ -110,6 +110,9 @@ def counts(
             reports = source.compare(term or [None], **filters).reports
         if as_json:
             printing.write(report_json(reports))
+        elif as_csv and (audit := reports[0].audit):
+            printing.write(audit_csv(reports[0], header=first))
+            _tell([*reports[0].notices, *audit.notices] if first else [])
         elif as_csv:
             printing.write(report_csv(reports, header=first))
             _tell(footnotes(reports) if first else [])

@@ -11,10 +11,11 @@ from sentuit.analysis.audit import Audit, corrected_net, corrected_shares
 from sentuit.analysis.filters import ALL_VARIANTS, Filter
 from sentuit.analysis.report import Report, plural
 from sentuit.analysis.source import Tweet
+from sentuit.counts.terms import folded
 from sentuit.errors import SentuitError
 from sentuit.polarity import POLARITIES, Polarity
 from sentuit.querying.sheets import Code, Draw, Row, filled_rows
-from sentuit.text import unescape, without_accents
+from sentuit.text import unescape
 
 _WHICH_TWEETS = ("term", "variant", "no-retweets")
 _WHEN = ("last", "since", "until", "timezone")
@@ -117,7 +118,7 @@ def _refuse_other_tweets(sheet: Path, draw: Draw, report: Report, filters: Filte
     summary, asked = report.summary, _options(report, filters)
 
     def same(names: Iterable[str]) -> bool:
-        return all(_folded(draw.options.get(name)) == _folded(asked.get(name)) for name in names)
+        return all(folded(draw.options.get(n, "")) == folded(asked.get(n, "")) for n in names)
 
     same_range = (draw.start, draw.end) == (summary.start, summary.end)
     # A range such as the last day moves on while the sheet is being filled in.
@@ -126,7 +127,7 @@ def _refuse_other_tweets(sheet: Path, draw: Draw, report: Report, filters: Filte
         raise SentuitError(
             f"{sheet} was drawn for other tweets: give {_as_typed(draw)}, or draw a new sheet"
         )
-    if _folded(draw.query) != _folded(report.query):
+    if folded(draw.query or "") != folded(report.query or ""):
         raise SentuitError(f"{sheet} was drawn when the subject had another query: draw a new one")
 
     # A stream's counts grow. A file's do not change, unless another model labels it.
@@ -168,7 +169,3 @@ def _as_typed(draw: Draw) -> str:
         for name, value in options.items()
     ]
     return f"only `{' '.join(typed)}`" if typed else "no filter"
-
-
-def _folded(value: str | None) -> str:
-    return without_accents(value or "").casefold()
