@@ -14,7 +14,7 @@ from sentuit.analysis.filters import Selection
 from sentuit.analysis.periods import Period
 from sentuit.analysis.report import plural
 from sentuit.analysis.reporting import tracked_term
-from sentuit.analysis.samples import Reservoir, folded, near_copies, scaled, tokens_of
+from sentuit.analysis.samples import Reservoir, by_text, folded, near_copies, scaled, tokens_of
 from sentuit.analysis.source import Progress, Snapshot, Source, Tweet, Weighted
 from sentuit.counts.keys import DAY, FIRST_DAY, HOUR
 from sentuit.polarity import POLARITIES
@@ -89,7 +89,7 @@ def explain(
         during, before = _sampled(snapshot, selection, periods)
     else:
         during, before = _scanned(snapshot, selection, periods, progress)
-    contrast = _Contrast(during.sample, before.sample, term.text if term else "")
+    contrast = _Contrast(by_text(during.sample), before.sample, term.text if term else "")
     tweets, examined = sum(during.polarities.values()), len(during.sample)
     notices = snapshot.notices(selection.term)
     if tweets and not examined:
@@ -249,4 +249,6 @@ class _Contrast:
 
 
 def _commonest(values: Iterable[str]) -> str:
-    return Counter(values).most_common(1)[0][0]
+    """Of spellings that are equally common, this prefers lower case and accents."""
+    counts = Counter(values)
+    return max(counts, key=lambda value: (counts[value], value))

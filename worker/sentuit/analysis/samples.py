@@ -58,9 +58,15 @@ def repeated_share(sample: Weighted) -> float | None:
     total = sum(weight for _, weight in sample)
     if not sample or len(sample) < min(total / 2, _LEAST_SAMPLE):
         return None
+    sample = by_text(sample)
     groups = near_copies([list(map(folded, tokens_of(tweet["text"]))) for tweet, _ in sample])
     weights = (sum(sample[place][1] for place in group) for group in groups if len(group) > 1)
     return round(max(weights, default=0) / total, 4)
+
+
+def by_text(sample: Weighted) -> Weighted:
+    """Grouping copies depends on their order, which must not be that of a file or a partition."""
+    return sorted(sample, key=lambda each: each[0]["text"])
 
 
 def near_copies(texts: Sequence[Sequence[str]]) -> list[list[int]]:
