@@ -2,6 +2,7 @@ import csv
 import json
 
 from sentuit import Counts
+from tests.support.counting import result, stored_text
 
 
 def post(number, text, minute=5):
@@ -51,3 +52,42 @@ def test_the_tweets_listed_are_those_counted(pipeline):
     listing = counts.tweets()
     assert len(list(listing)) == 63
     assert "Listed 63 tweets, but the count is 65" in listing.notices[-1]
+
+
+def test_a_foreign_result_is_either_counted_and_listed_or_neither(pipeline):
+    send(pipeline, [post(0, "voy en el metro")])
+    nested = [b"[" * depth + b"]" * depth for depth in (110, 300, 40_000)]
+    with pipeline.producer() as producer:
+        for field in [*nested, b'"\xff"', b"1e999"]:
+            record = json.dumps(result()).encode()[:-1] + b', "other": %s}' % field
+            producer.send(pipeline.output, record)
+    pipeline.drain()
+
+    counts = Counts.connect(**pipeline.settings)
+    assert counts.query().summary.total == 4
+    assert "2 records could not be read" in counts.query().notices[0]
+    assert len(pipeline.run("tweets").stdout.splitlines()) == 4
+    assert len(pipeline.run("tweets", "--csv").stdout.splitlines()) == 1 + 4
+    assert json.loads(counts.explain().model_dump_json())["tweets"] == 4
+
+
+def test_examples_of_release_0_1_are_shown_and_reached_by_deletes(pipeline):
+    def example(number, text):
+        id = str(10**18 + number)
+        fields = result(id=id, text=text, url=f"https://x.com/i/status/{id}")
+        del fields["variant_source"]
+        return json.dumps(fields)
+
+    assert not pipeline.run("track", "add", "metro").returncode
+    send(pipeline, [])
+    metro = {example(1, "viva el metro"): 1, example(2, "mi secreto del metro"): 2}
+    undated = json.dumps(json.loads(example(4, "otro secreto")) | {"created_at": None})
+    pipeline.redis.zadd(f"{pipeline.prefix}term:metro:examples", metro)
+    pipeline.redis.zadd(f"{pipeline.prefix}examples", metro | {example(3, "hola"): 3, undated: 4})
+    send(pipeline, [{"delete": {"status": {"id_str": str(10**18 + 2)}}}])
+
+    counts = Counts.connect(**pipeline.settings)
+    assert [tweet["text"] for tweet in counts.examples("metro")] == ["viva el metro"]
+    assert {tweet["text"] for tweet in counts.examples()} == {"viva el metro", "hola"}
+    assert not list(pipeline.redis.scan_iter(f"{pipeline.prefix}*examples"))
+    assert "secreto" not in stored_text(pipeline.redis, pipeline.prefix)

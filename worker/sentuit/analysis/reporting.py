@@ -13,7 +13,7 @@ from sentuit.analysis.samples import repeated_share, scaled
 from sentuit.analysis.sentiment import Sample
 from sentuit.analysis.source import Reading, Snapshot, Source
 from sentuit.counts.state import Term
-from sentuit.errors import SentuitError
+from sentuit.counts.terms import not_tracked
 
 _MOST_REPEAT_CHECKS, _OVERVIEW_EXAMPLES = 30, 12
 
@@ -131,10 +131,7 @@ class Reporter:
 def tracked_term(snapshot: Snapshot, name: str | None) -> Term | None:
     term = snapshot.term(name) if name else None
     if name and not term:
-        raise SentuitError(
-            f"{name!r} is not tracked: `sentuit track list` shows the terms, and "
-            "`sentuit track add --backfill` counts a new one"
-        )
+        raise not_tracked(name)
     return term
 
 

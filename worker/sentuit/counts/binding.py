@@ -81,6 +81,15 @@ def refuse_other_origin(store: Store, state: State, origin: Origin) -> None:
         )
 
 
+def refuse_other_topic(state: State, name: str, topic_id: str) -> None:
+    """For whoever reads the output topic again, and must find the records that were counted."""
+    if topic_id != state.topic_id:
+        raise SentuitError(
+            f"these counts were not made from today's {name}: check SENTUIT_OUTPUT_TOPIC and "
+            "SENTUIT_NAMESPACE"
+        )
+
+
 def _clear(store: Store, state: State, offsets: Offsets) -> None:
     """Deletes the keys of earlier epochs, and notes how far the rebuild has to count."""
     kept = (store.keys.state, store.keys.journal)

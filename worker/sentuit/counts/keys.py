@@ -34,6 +34,11 @@ class Keys:
         return f"{self.prefix}models:{_stamp(*bucket)}" if bucket else f"{self.prefix}models"
 
     @property
+    def old_examples(self) -> str:
+        """The sorted set in which release 0.1.0 stored examples."""
+        return f"{self.prefix}examples"
+
+    @property
     def written_days(self) -> str:
         """A bit for each day that ever had a bucket. It tells expired from zero."""
         return f"{self.prefix}written"

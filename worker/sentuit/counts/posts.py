@@ -17,6 +17,7 @@ Labelled = Mapping[str, Any]
 
 DIGEST_LENGTH = 20
 _SHORTEST_X_ID = 15
+_MAX_NESTING = 128  # more than the labeller can write, and less than a list of tweets could print
 _NOT_READABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
@@ -29,6 +30,7 @@ class _Countable(TypedDict):
     variant_source: str
     retweet: bool
     confidence: NotRequired[float]
+    scores: NotRequired[dict[str, float | None]]
     model: NotRequired[Annotated[str, Meta(max_length=500)]]
     url: NotRequired[str | None]
     author: NotRequired[str | None]
@@ -50,7 +52,7 @@ _decode_delete = msgspec.json.Decoder(_Delete).decode
 def read_result(record: bytes | None) -> Labelled | None:
     """The fields that counting needs, checked. None for a record that is not a result."""
     try:
-        return _decode_result(record or b"")
+        return _decode_result(record) if record and not _nests_too_deep(record) else None
     except _NOT_READABLE:
         return None
 
@@ -87,6 +89,12 @@ def deletable_ids(result: Labelled) -> list[str]:
     return [digest(platform, own)]
 
 
+def text_digest(result: Labelled) -> str:
+    """What a post's text is stored under: the digest that a delete of the post would have."""
+    ids = deletable_ids(result)
+    return ids[0] if ids else identity(result)
+
+
 def minute_of(result: Labelled, written_at: float) -> int | None:
     """The start of the minute that a result counts in. None for a time that cannot be true."""
     minute = _epoch_seconds(result["created_at"][:16]) if result["created_at"] else 0
@@ -96,6 +104,16 @@ def minute_of(result: Labelled, written_at: float) -> int | None:
 def digest(*parts: str) -> str:
     joined = "\0".join(parts).encode(errors="surrogatepass")
     return blake2b(joined, digest_size=DIGEST_LENGTH // 2).hexdigest()
+
+
+def _nests_too_deep(record: bytes) -> bool:
+    if record.count(b"[") + record.count(b"{") <= _MAX_NESTING:
+        return False
+    level = [msgspec.json.decode(record)]
+    for _ in range(_MAX_NESTING):
+        parents = (each for each in level if isinstance(each, dict | list))
+        level = [x for each in parents for x in (each.values() if isinstance(each, dict) else each)]
+    return bool(level)
 
 
 def _platform(result: Labelled) -> str | None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sentuit.counts.state import Field, State, Term
 from sentuit.counts.store import Store
 from sentuit.counts.subjects import check_subject, check_term
-from sentuit.counts.terms import MAX_TERMS, term_key
+from sentuit.counts.terms import MAX_TERMS, not_tracked, term_key
 from sentuit.counts.writes.change import Change
 from sentuit.errors import SentuitError
 
@@ -87,10 +87,7 @@ def finish_removals(store: Store) -> None:
 def tracked_key(state: State, text: str) -> str:
     key = term_key(text)
     if not state.term(key):
-        raise SentuitError(
-            f"{text!r} is not tracked: `sentuit track list` shows the terms, and "
-            "`sentuit track add --backfill` counts a new one"
-        )
+        raise not_tracked(text)
     return key
 
 

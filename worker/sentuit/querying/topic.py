@@ -6,14 +6,15 @@ import orjson
 
 from sentuit.analysis.filters import Selection
 from sentuit.analysis.source import Progress, Tweet, without_text
+from sentuit.counts.binding import refuse_other_topic
 from sentuit.counts.keys import DAY
 from sentuit.counts.ledger import Ledger, are_deleted
-from sentuit.counts.posts import minute_of, read_result
+from sentuit.counts.posts import Labelled, minute_of, read_result
 from sentuit.counts.state import State
 from sentuit.counts.store import Store
 from sentuit.counts.subjects import Matcher
 from sentuit.counts.terms import term_key
-from sentuit.errors import SentuitError
+from sentuit.counts.writes.deliveries import written_at
 from sentuit.kafka.cluster import open_cluster
 from sentuit.kafka.scan import scan
 
@@ -26,14 +27,10 @@ def counted_results(
         return
     key = selection.term and term_key(selection.term)
     matcher = Matcher({key: term.query}) if key and (term := state.term(key)) else None
-    ledger = Ledger(store, state)
+    ledger, now = Ledger(store, state), store.clock()
     with open_cluster(store.settings) as cluster:
         topic = cluster.topic(store.settings.output_topic)
-        if topic.id != state.topic_id:
-            raise SentuitError(
-                f"these counts were not made from today's {topic.name}: check "
-                "SENTUIT_OUTPUT_TOPIC and SENTUIT_NAMESPACE"
-            )
+        refuse_other_topic(state, topic.name, topic.id)
         # A result that is in a bucket was written no earlier than a day before the bucket's time.
         earliest = selection.period.start - DAY if selection.period else 0
         starts = cluster.offsets_since(topic, 1000 * earliest)
@@ -41,10 +38,10 @@ def counted_results(
         done, total = 0, sum(map(len, ranges.values()))
         for chunk in scan(cluster, topic, ranges):
             selected = [
-                orjson.loads(record.value or b"")
+                _in_full(record.value or b"", result)
                 for record in chunk.records
                 if (result := read_result(record.value))
-                and selection.admits(result, minute_of(result, record.timestamp / 1000))
+                and selection.admits(result, minute_of(result, written_at(record, now)))
                 and (not matcher or matcher.matches(result))
                 and ledger.counted(chunk.partition, record.offset, key)
             ]
@@ -53,3 +50,11 @@ def counted_results(
             done += chunk.end - chunk.start
             if progress:
                 progress(done, total)
+
+
+def _in_full(record: bytes, counted: Labelled) -> Tweet:
+    """Counting skips the fields that it does not know, so a foreign result's may be invalid."""
+    try:
+        return dict(orjson.loads(record))
+    except ValueError:
+        return dict(counted)

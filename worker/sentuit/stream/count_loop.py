@@ -15,6 +15,7 @@ from sentuit.counts.terms import term_key
 from sentuit.counts.tracking import add_terms, ensure_tracked, finish_removals
 from sentuit.counts.writes.batches import BatchCounter, Results
 from sentuit.counts.writes.deletes import apply_deletes, delete_cursors
+from sentuit.counts.writes.migration import migrate_examples
 from sentuit.counts.writes.sampling import trim_examples
 from sentuit.errors import Unavailable
 from sentuit.kafka.cluster import Cluster, Topic
@@ -113,8 +114,9 @@ class CountLoop(Loop):
             self._state = bind(self.store, origin, partial(cluster.offsets, output))
             metrics.COUNTS_INCOMPLETE.set(bool(self._state.losses))
             self._report_window(self._state)
+            migrated = migrate_examples(self.store, self._state, self.going_on)
             # The deletes go first, so that a rebuild never stores a deleted text again.
-            if deletes.catch_up(self._state) or not self.going_on():
+            if (migrated and deletes.catch_up(self._state)) or not self.going_on():
                 return BatchCounter(self.store, self._state, _longest_kept(cluster, output))
 
     def _cursors(self, partitions: list[int]) -> dict[int, int]:

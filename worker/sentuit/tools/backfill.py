@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from sentuit.counts.binding import refuse_other_topic
 from sentuit.counts.store import Store
 from sentuit.counts.tracking import tracked_key
 from sentuit.counts.writes.backfill import next_pass
@@ -24,11 +25,7 @@ def backfill_terms(
             raise SentuitError(f"{term!r} was removed while it was being counted back")
         if not counting:
             return
-        if topic.id != state.topic_id:
-            raise SentuitError(
-                f"these counts were not made from today's {topic.name}: check "
-                "SENTUIT_OUTPUT_TOPIC and SENTUIT_NAMESPACE"
-            )
+        refuse_other_topic(state, topic.name, topic.id)
         if not counting.ranges:
             counting.finish()
             continue

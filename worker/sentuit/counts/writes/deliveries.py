@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
-from sentuit.counts.posts import Labelled, deletable_ids, identity, read_result
+from sentuit.counts.posts import Labelled, identity, read_result, text_digest
 from sentuit.counts.state import State, Term
 from sentuit.counts.store import Store
 from sentuit.counts.subjects import Matcher
@@ -83,8 +83,8 @@ def add_counts(change: Change, matched: Iterable[Matched], store: Store, state: 
     for (_, _, written, result, post), terms in matched:
         minute = tally.add(result, terms, written)
         if minute is not None:
-            # A text is stored under the digest that a delete of its post would have.
-            digest = post if result.get("platform") else [*deletable_ids(result), post][0]
+            # For a platform's post the two digests are the same, which saves making the second.
+            digest = post if result.get("platform") else text_digest(result)
             sampler.offer(digest, result, terms, minute, written)
     sampler.add_to(change)
     add_tally(change, tally, store)
