@@ -16,17 +16,17 @@ def sizes(pacer, clock, seconds_a_post, batches):
         yield pacer.most
 
 
-def test_quick_full_batches_double_up_to_the_limit():
+def test_quick_full_batches_grow_up_to_the_limit():
     clock = Clock()
-    assert list(sizes(Pacer(100, clock), clock, 0.001, 4)) == [32, 64, 100, 100]
+    assert list(sizes(Pacer(500, clock), clock, 0.001, 4)) == [64, 256, 500, 500]
 
 
-def test_slow_work_shrinks_a_batch_to_half_a_second_or_one_post():
+def test_slow_work_shrinks_a_batch_to_a_second_or_one_post():
     clock = Clock()
     pacer = Pacer(100, clock)
-    assert list(sizes(pacer, clock, 0.125, 2)) == [4, 4]
+    assert list(sizes(pacer, clock, 0.125, 2)) == [8, 8]
     assert list(sizes(pacer, clock, 60, 2)) == [1, 1]
-    assert list(sizes(pacer, clock, 0.001, 2)) == [2, 4]
+    assert list(sizes(pacer, clock, 0.125, 3)) == [4, 8, 8]
 
 
 def test_a_batch_that_was_not_full_says_nothing_of_larger_ones():

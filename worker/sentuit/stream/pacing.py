@@ -7,12 +7,12 @@ from contextlib import contextmanager
 
 from sentuit.clock import Clock
 
-_SECONDS_PER_BATCH, _FIRST_BATCH = 0.5, 16
+_SECONDS_PER_BATCH, _FIRST_BATCH = 1, 16
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
 
 
 class Pacer:
-    """Keeps a batch to about half a second of work, so that stopping and rebalancing are quick."""
+    """Keeps a batch to about a second of work, so that stopping and rebalancing are quick."""
 
     def __init__(self, limit: int, clock: Clock = time.monotonic) -> None:
         self._limit, self._clock = limit, clock
@@ -23,10 +23,11 @@ class Pacer:
         began = self._clock()
         yield
         seconds = self._clock() - began
+        fitting = max(1, int(posts * _SECONDS_PER_BATCH / max(seconds, 1e-6)))
         if seconds > _SECONDS_PER_BATCH:
-            self.most = min(self.most, max(1, int(posts * _SECONDS_PER_BATCH / seconds)))
-        elif posts >= self.most and seconds < _SECONDS_PER_BATCH / 2:
-            self.most = min(2 * self.most, self._limit)
+            self.most = min(self.most, fitting)
+        elif posts >= self.most:
+            self.most = min(4 * self.most, fitting, self._limit)
 
     def failed(self, records: int) -> None:
         """Smaller batches may get through a slow link, and single out a record that fails."""
