@@ -50,6 +50,20 @@ def test_student_from_teacher_to_served_bundle(train, tiny, tmp_path):
     )
 
 
+def test_a_student_goes_on_from_a_bundle_with_more_heads(train, tiny, tmp_path):
+    recipe = json.loads(tiny[3].read_text())
+    for name, heads, start in (("wide", 4, []), ("narrow", 2, ["--start", tmp_path / "wide"])):
+        recipe["architecture"]["heads"] = heads
+        (tmp_path / "recipe.json").write_text(json.dumps(recipe))
+        options = [*tiny[:3], tmp_path / "recipe.json", "--tweets", 900, *start]
+        train("student", *options, "--out", tmp_path / name)
+    assert labels(tmp_path / "narrow") == list(SIGNS)
+    card = (tmp_path / "narrow/README.md").read_text()
+    assert open_bundle(tmp_path / "wide").manifest.model_id in card
+    shipped = ["--start", open_bundle().folder, "--out", tmp_path / "other"]
+    assert "does not have the shape" in train("student", *tiny, "--tweets", 900, *shipped, code=1)
+
+
 def test_single_steps(train, tiny):
     assert "words in" in train("embeddings", *tiny)
     assert "pan17_b, 3 allowed" in train("variants", *tiny)

@@ -8,7 +8,8 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from sentuit.model.bundle import GRAPH, INT8_GRAPH, VOCABULARY
+from sentuit.errors import SentuitError
+from sentuit.model.bundle import GRAPH, INT8_GRAPH, VOCABULARY, Bundle
 from sentuit.model.vocabulary import Vocabulary
 from sentuit_training.bundling.graph import (
     TABLE,
@@ -20,6 +21,7 @@ from sentuit_training.bundling.graph import (
     read_weights,
     save,
 )
+from sentuit_training.bundling.records import Recipe
 from sentuit_training.learning.calibration import Calibration
 from sentuit_training.learning.network import Architecture, TweetNetwork
 
@@ -57,6 +59,13 @@ def export(network: TweetNetwork, calibration: Calibration, folder: Path) -> Non
         biases = graph.node("Gather", graph.weight("variant_biases"), "variant")
         graph.finish(graph.node("Add", graph.linear(hidden, "output"), biases), calibration)
     save(graphs, folder)
+
+
+def load_small(bundle: Bundle) -> tuple[TweetNetwork, Vocabulary]:
+    shape = Recipe.of(bundle.manifest).architecture
+    if not shape:
+        raise SentuitError(f"{bundle.folder} is large: tune it with `sentuit train encoder`")
+    return load_network(bundle.folder, shape), Vocabulary.read(bundle.folder / VOCABULARY)
 
 
 def load_network(folder: Path, shape: Architecture) -> TweetNetwork:

@@ -81,6 +81,17 @@ class TweetNetwork(nn.Module):
         logits: Tensor = self.output(self.hidden(self._pooled(states, present)).relu())
         return logits + self.variant_biases[variant]
 
+    def inherit(self, earlier: "TweetNetwork") -> None:
+        """Takes the weights of a network of the same sizes, or of one with more heads."""
+        weights, kept = earlier.state_dict(), self.shape.heads * self.shape.head_width
+        for name, weight in weights.items():
+            if ".query_key_value." in name:
+                weights[name] = weight.unflatten(0, (3, -1))[:, :kept].flatten(0, 1)
+            elif name.endswith(".merge.weight"):
+                weights[name] = weight[:, :kept]
+        del weights["variant_biases"]
+        self.load_state_dict(weights, strict=False)
+
     def _pooled(self, states: Tensor, present: Tensor) -> Tensor:
         """(batch, length, width) to (batch, width)."""
         if self.shape.pooling == "mean":

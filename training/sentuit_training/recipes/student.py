@@ -6,9 +6,11 @@ from collections.abc import Sequence
 import torch
 from pydantic import BaseModel
 
+from sentuit.errors import SentuitError
+from sentuit.model.bundle import Bundle
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.vocabulary import Vocabulary
-from sentuit_training.bundling.export import SmallModel
+from sentuit_training.bundling.export import SmallModel, load_small
 from sentuit_training.data.augmentation import among_facts, emoji_alone, facts_of
 from sentuit_training.data.corpora import Data, LabelledTexts
 from sentuit_training.data.embeddings import SkipGram, skip_gram
@@ -33,7 +35,7 @@ class Repeats(BaseModel, frozen=True, extra="forbid"):
     model_labelled: int = 1
     teacher_labelled: int = 2
     written: int = 6
-    words: int = 2
+    words: int = 1
     negation_pairs: int = 2
     contrasts: int = 1
     tweets: int = 2
@@ -51,12 +53,12 @@ class StudentRecipe(BaseModel, frozen=True, extra="forbid"):
     words: int = 45_000
     pieces: int = 6000
     architecture: Architecture = Architecture(
-        heads=2, word_dropout=0.1, pooling="attention", activation_limit=4
+        heads=2, word_dropout=0.15, pooling="attention", activation_limit=4
     )
     schedule: Schedule = Schedule(
         epochs=1,
         batch_size=256,
-        rate=1.5e-3,
+        rate=1e-3,
         embedding_rate_factor=4,
         warmup_epochs=0.05,
         weight_decay=0.01,
@@ -87,28 +89,50 @@ def with_augmented(sets: dict[str, LabelledTexts], long_posts: int) -> dict[str,
 
 
 def train_student(
-    data: Data, work: Workspace, recipe: StudentRecipe, sets: dict[str, LabelledTexts]
+    data: Data,
+    work: Workspace,
+    recipe: StudentRecipe,
+    sets: dict[str, LabelledTexts],
+    start: Bundle | None = None,
 ) -> SmallModel:
+    """Goes on from the `start` bundle's weights, or else begins with the skip-gram vectors."""
     shape = recipe.architecture
-    vectors = skip_gram(data, work, recipe.embedding).unit()
-    vocabulary, embeddings = build_vocabulary(vectors, recipe.words, recipe.pieces)
-    reduced = 0.5 * principal_components(embeddings, shape.width)
     torch.manual_seed(recipe.schedule.seed)
-    network = TweetNetwork(shape, torch.from_numpy(reduced))
-
+    network, vocabulary = _inherited(start, shape) if start else _untrained(data, work, recipe)
     names = _Names(proper_nouns(tweet.text for tweet in data.tweets), vocabulary)
     labelled = LabelledTexts.joined([sets[kind] for kind, n in recipe.repeats for _ in range(n)])
     draw = random.Random(recipe.schedule.seed)
     # A long post is cut at its start, because its sentiment is more often at its end.
     ids = [names.encode(swapped(tokenize(t), draw), draw)[-shape.window :] for t in labelled.texts]
     inputs = recipe.model_dump(exclude={"detector", "teacher"}), data.fingerprint("tweets")
-    checkpoint = work.path("student", inputs, labelled.key(), suffix=".pt")
+    checkpoint = work.path(
+        "student", inputs, start and start.manifest.model_id, labelled.key(), suffix=".pt"
+    )
     fit(network, Examples.pooled(ids, labelled.targets), recipe.schedule, checkpoint)
     names.share_one_embedding(network)
 
     natural = data.intertass("train")
     logits = predict(network, encoded((tweet.text for tweet in natural), vocabulary, shape.window))
     return SmallModel(network, vocabulary, calibrate(logits, truth_of(natural)))
+
+
+def _untrained(
+    data: Data, work: Workspace, recipe: StudentRecipe
+) -> tuple[TweetNetwork, Vocabulary]:
+    vectors = skip_gram(data, work, recipe.embedding).unit()
+    vocabulary, embeddings = build_vocabulary(vectors, recipe.words, recipe.pieces)
+    reduced = 0.5 * principal_components(embeddings, recipe.architecture.width)
+    return TweetNetwork(recipe.architecture, torch.from_numpy(reduced)), vocabulary
+
+
+def _inherited(start: Bundle, shape: Architecture) -> tuple[TweetNetwork, Vocabulary]:
+    earlier, vocabulary = load_small(start)
+    network = TweetNetwork(shape, earlier.embeddings.weight.data)
+    try:
+        network.inherit(earlier)
+    except RuntimeError:
+        raise SentuitError(f"{start.folder} does not have the shape of the recipe") from None
+    return network, vocabulary
 
 
 class _Names:

@@ -15,15 +15,12 @@ from pydantic import BaseModel
 from scipy.special import softmax
 from tqdm import tqdm
 
-from sentuit.errors import SentuitError
-from sentuit.model.bundle import VOCABULARY, Bundle
+from sentuit.model.bundle import Bundle
 from sentuit.model.classifier import Classifier
 from sentuit.model.scoring import Evaluation, Floats, Indices, paired_interval, score_by_variant
-from sentuit.model.vocabulary import Vocabulary
 from sentuit.polarity import POLARITIES, Labelled
 from sentuit.settings import ModelSettings
-from sentuit_training.bundling.export import SmallModel, load_network
-from sentuit_training.bundling.records import Recipe
+from sentuit_training.bundling.export import SmallModel, load_small
 from sentuit_training.data.splits import check_enough, chosen, folds_of
 from sentuit_training.data.wordpieces import encoded
 from sentuit_training.learning.calibration import calibrate_by_variant
@@ -119,21 +116,19 @@ class _Trainer:
         recipe: Tuning,
         work: Workspace,
     ) -> None:
-        if not (shape := Recipe.of(bundle.manifest).architecture):
-            raise SentuitError(f"{bundle.folder} is large: tune it with `sentuit train encoder`")
+        self._start, self.vocabulary = load_small(bundle)
+        shape = self._start.shape
         self._recipe, self._work, self._inputs = (
             recipe,
             work,
             (bundle.manifest.model_id, recipe, tweets),
         )
-        self.vocabulary = Vocabulary.read(bundle.folder / VOCABULARY)
         ids = encoded((tweet.text for tweet in tweets), self.vocabulary, shape.window)
         self._used = sorted(set(chain.from_iterable(ids)))
         places = {word: place for place, word in enumerate(self._used)}
         self._ids = [[places[word] for word in row] for row in ids]
         self._variants = variants
 
-        self._start = load_network(bundle.folder, shape)
         self._all_words = self._start.embeddings.weight.data
         self._start.embeddings = embedding_layer(
             self._all_words[self._used], shape.frozen_embeddings

@@ -34,7 +34,7 @@ ACCURATE = FineTuning(
 """With no epochs, it is the shipped adapter as it is."""
 
 MEASURED = Path(__file__).with_name("measured.json")
-_VOTE = 0.5
+_VOTE = 0.7
 """The weight of the small model's logits, where the large one's have 1."""
 
 
