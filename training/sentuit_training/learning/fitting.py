@@ -32,7 +32,7 @@ class Schedule(BaseModel, frozen=True, extra="forbid"):
     warmup_epochs: float = 0.1
     embedding_rate_factor: float = 1.0
     weight_decay: float = 0.0
-    class_weights: tuple[float, float, float, float] = (1, 1, 1, 1)
+    class_weights: tuple[float, float, float, float] = (1.0, 1.0, 1.0, 1.0)
     seed: int = 0
 
     def rate_factor(self, step: int, steps_per_epoch: int) -> float:
