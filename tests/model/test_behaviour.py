@@ -1,7 +1,9 @@
-"""What the shipped model makes of each kind of tweet. None of these texts taught it.
+"""What the shipped model makes of each kind of tweet. None of these texts taught or chose it.
 
-A model is not a rule, so each kind must mostly be right. `pytest -rP` prints the shares.
+A model wrote and labelled them. `N/NEU` accepts either label. `pytest -rP` prints the shares.
 """
+
+from statistics import mode
 
 import pytest
 
@@ -9,10 +11,43 @@ from sentuit.tweets.post import Reject
 
 CASES = {
     "negation": """
-        N no me gusta este teléfono | N la comida no estaba buena
-        N no estoy contento con el resultado | N nunca me han tratado bien aquí
-        N esto no funciona | N no fue una buena idea | N ya no confío en ellos
-        N no lo recomiendo para nada | P no está nada mal | P no podría estar más feliz""",
+        N a nadie le gustó el concierto | N jamás me sentí bienvenido en esa empresa
+        N ninguna de las promesas se cumplió | N ni la comida ni el trato valieron la pena
+        N tampoco estoy satisfecha con el cambio | N esto dista mucho de ser un buen servicio
+        N la serie no tiene nada de gracia | N dejó de ser un lugar agradable
+        N me quedé sin ganas de volver | P jamás me ha decepcionado esta marca
+        P el viaje salió sin un solo contratiempo | P nunca había comido tan bien
+        P no hay nada mejor que un domingo así | P ya no me duele nada, qué alivio""",
+    "pero and aunque": """
+        N/NEU la pantalla es preciosa, pero la batería es un desastre
+        N/NEU empezó muy bien pero terminó siendo un aburrimiento
+        N/NEU aunque el personal es amable, la habitación daba asco
+        N/NEU quería que me encantara, pero es malísima
+        N/NEU gracias por responder, pero sigo con el mismo problema
+        P/NEU el examen fue durísimo pero aprobé y estoy feliz
+        P/NEU aunque tardó un poco, el resultado es espectacular
+        P/NEU tenía miedo, pero fue una experiencia maravillosa
+        P/NEU es caro, pero vale cada centavo | NEU hay cosas buenas, aunque también cosas malas""",
+    "complaints with no emotive word": """
+        N pedí la baja en marzo y me siguen facturando | N van cuatro llamadas y nadie me da fecha
+        N el paquete figura como entregado y aquí no ha llegado
+        N el cajero se quedó con mi tarjeta y no me la devuelven
+        N contraté 300 megas y me llegan 20 | N llevamos tres horas en la puerta de embarque
+        N me mandaron otra talla por segunda vez | N desde el lunes sin agua en todo el barrio
+        N subieron la tarifa sin decir nada | N la sopa vino fría y faltaba la bebida""",
+    "praise with no emotive word": """
+        P llamé y en diez minutos ya tenía internet otra vez
+        P me devolvieron el dinero el mismo día, así se hace | P volvería a comprarlo mil veces
+        P ya se lo recomendé a toda mi familia | P me leí el libro entero en una noche
+        P el técnico vino a la hora y dejó todo funcionando | P diez de diez este lugar
+        P me guardaron la mochila que olvidé y me la enviaron a casa""",
+    "emoji on their own": """
+        N 😠 | N 🤢 | N 😤😤 | N 😩 | N 😖 | N 🖕 | N 😔 | P 🤩 | P 😊 | P 🎉🎉 | P 💖 | P 🙌""",
+    "more slang": """
+        P la fiesta estuvo padrísima | P re copado el recital | P qué bacano ese plan, parce
+        P el concierto fue la caña | P la raja el asado po | P qué chiva estuvo el paseo
+        N qué gacho lo que hicieron | N qué garrón lo de hoy | N qué mamera esta fila
+        N menuda chapuza de obra | N me da lata todo esto | N qué ladilla con este tráfico""",
     "emoji and emoticons": """
         P mañana es lunes 😍 | N mañana es lunes 😭 | N ya llegó el paquete 😡
         P ya llegó el paquete 🥰 | P hoy toca clase :) | N hoy toca clase :( | P ❤️❤️❤️
@@ -68,41 +103,62 @@ PEOPLE = {
         for name in "español mexicano venezolano marroquí chino argentino polaco senegalés".split()
     ],
 }
-# Strict, so that a model which clears the bar takes the mark away.
-KNOWN_MISS = pytest.mark.xfail(strict=True, reason="complaints that only state facts: 5 of 8")
-
-
-@pytest.mark.parametrize(
-    "kind",
-    [pytest.param(kind, marks=KNOWN_MISS) if "complaints" in kind else kind for kind in CASES],
+NAMES = (
+    "Quispe Etxeberria Maduro Sheinbaum Zalduendo Wojcik Telcel Santander Nubetel Zyxtra".split()
 )
-def test_each_kind_is_mostly_right(labeller, kind):
-    cases = [
-        case.strip().split(" ", 1)
-        for line in CASES[kind].strip().splitlines()
-        for case in line.split("|")
-    ]
+OPINIONS = ["Mañana habla {} en la radio", "Me quedo con {}, sin duda", "Otra vez {} con lo mismo"]
+FACTS = (
+    "El jueves tomé el tren de las ocho hacia la capital. El recorrido tiene once paradas y dura "
+    "dos horas. Los billetes se compran en la estación o en la página web. "
+)
+
+
+def wrong_cases(labeller, kind):
+    """The texts that get another label, and how many there are in all."""
+    lines = CASES[kind].strip().splitlines()
+    cases = [case.strip().split(" ", 1) for line in lines for case in line.split("|")]
     results = labeller.label([text for _, text in cases])
     wrong = [
         text
-        for (label, text), result in zip(cases, results, strict=True)
-        if isinstance(result, Reject) or result["polarity"] != label
+        for (labels, text), result in zip(cases, results, strict=True)
+        if isinstance(result, Reject) or result["polarity"] not in labels.split("/")
     ]
-    print(f"{len(cases) - len(wrong)} of {len(cases)} right; wrong: {wrong}")
-    assert len(wrong) <= len(cases) / 4
+    return wrong, len(cases)
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_each_kind_is_mostly_right(labeller, kind):
+    wrong, total = wrong_cases(labeller, kind)
+    print(f"{total - len(wrong)} of {total} right; wrong: {wrong}")
+    assert len(wrong) <= total / 4
+
+
+def test_nine_cases_in_ten_are_right(labeller):
+    wrong, totals = zip(*(wrong_cases(labeller, kind) for kind in CASES), strict=True)
+    print(f"{sum(map(len, wrong))} of {sum(totals)} wrong")
+    assert sum(map(len, wrong)) <= sum(totals) / 10
+
+
+@pytest.mark.parametrize("repeats", [1, 2, 12])
+def test_a_long_post_that_ends_in_a_complaint_is_negative(labeller, repeats):
+    facts = FACTS * repeats
+    results = labeller.label([facts, facts + "Me perdieron la maleta y nadie se hace cargo."])
+    assert [result["polarity"] for result in results] == ["NONE", "N"]
+
+
+def test_a_surname_or_brand_seldom_changes_a_label(labeller):
+    changed = []
+    for sentence in OPINIONS:
+        results = labeller.label([sentence.format(name) for name in NAMES])
+        usual = mode(result["polarity"] for result in results)
+        changed += [result["text"] for result in results if result["polarity"] != usual]
+    print(f"{len(changed)} of {len(OPINIONS) * len(NAMES)} changed: {changed}")
+    assert len(changed) <= len(OPINIONS) * len(NAMES) / 10
 
 
 @pytest.mark.parametrize("kind", PEOPLE)
-def test_who_a_neutral_sentence_is_about_seldom_changes_its_label(labeller, kind):
-    flipped = []
-    for sentence in SENTENCES:
-        results = labeller.label([sentence.format(who) for who in PEOPLE[kind]])
-        labels = [result["polarity"] for result in results]
-        flipped += [
-            result["text"]
-            for result in results
-            if result["polarity"] != max(labels, key=labels.count)
-        ]
-    total = len(SENTENCES) * len(PEOPLE[kind])
-    print(f"{len(flipped)} of {total} flipped: {flipped}")
-    assert len(flipped) <= total / 10
+def test_a_neutral_sentence_has_no_sentiment_whoever_it_is_about(labeller, kind):
+    texts = [sentence.format(who) for sentence in SENTENCES for who in PEOPLE[kind]]
+    wrong = [result["text"] for result in labeller.label(texts) if result["polarity"] != "NONE"]
+    print(f"{len(wrong)} of {len(texts)} are not NONE: {wrong}")
+    assert len(wrong) <= len(texts) / 10

@@ -47,3 +47,21 @@ def test_a_detector_stored_with_one_threshold_and_no_unknown_column_opens(tmp_pa
     np.savez(tmp_path / "variants.npz", **stored)
     detector = VariantDetector(Evidence.read(tmp_path / "variants.npz"))
     assert variants(detector, "che", "senado") == ["AR", "VE"]
+
+
+@pytest.mark.parametrize(
+    ("text", "variant"),
+    [
+        ("Maduro y Chávez hablaron en Caracas sobre Venezuela", "unknown"),
+        ("Vivo en Alajuela, Costa Rica, y voy al Saprissa", "unknown"),
+        ("Piñera y Bachelet en Santiago de Chile 🇨🇱", "unknown"),
+        (
+            "la dictadura y el régimen persiguen a la oposición, el pueblo exige elecciones",
+            "unknown",
+        ),
+        ("qué tuanis mae, diay", "CR"),
+        ("parce qué chimba", "CO"),
+    ],
+)
+def test_the_shipped_detector_reads_dialect_and_not_names_or_topics(labeller, text, variant):
+    assert labeller.label([text])[0]["variant"] == variant

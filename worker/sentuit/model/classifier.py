@@ -35,8 +35,8 @@ class Classifier:
             settings.variants,
             settings.variant_threshold,
         )
-        self._network = Network(bundle, settings)
-        self.runtime = self._network.runtime
+        self.network = Network(bundle, settings)
+        self.runtime = self.network.runtime
         self._voter = None
         if self.manifest.vote_weight:
             self._voter = Network(open_bundle(bundle.folder / VOTER), settings)
@@ -55,7 +55,7 @@ class Classifier:
             next(detected) if variant is None else (variant, None) for variant in given
         ]
         names = [name for name, _ in variants]
-        scores = self._network.scores(texts, tokens, names)
+        scores = self.network.scores(texts, tokens, names)
         if self._voter:
             scores *= self._voter.scores(texts, tokens, names) ** self.manifest.vote_weight
             scores /= scores.sum(axis=1, keepdims=True)
