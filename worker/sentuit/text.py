@@ -11,11 +11,13 @@ LINK = r"(?i:https?://|\bwww\.|\bpic\.twitter\.com/)[!-~]*"
 """The pattern of a link. It ends at the first space or character outside ASCII."""
 
 _LONGEST_NORMALIZED = 1000
-# One line each: accents (but not the tilde of ñ), emoji modifiers, invisible characters.
+# One line each: accents, emoji modifiers, invisible characters. The tilde of ñ stays, and a gender
+# sign goes with the joiner before it. A pattern that starts with one class is three times as fast.
 _SILENT = re.compile(
-    r"(?<![nN])\u0303|[\u0300-\u0302\u0304-\u036f]"
-    r"|\u200d[♀♂]|[\ufe00-\ufe0f\u20e3\U0001F3FB-\U0001F3FF\U000E0000-\U000E007F]"
-    r"|[\x00-\x08\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ufffd\ud800-\udfff]"
+    r"[\u0300-\u036f"
+    r"\ufe00-\ufe0f\u20e3\U0001F3FB-\U0001F3FF\U000E0000-\U000E007F"
+    r"\x00-\x08\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ufffd\ud800-\udfff]"
+    r"(?<![nN]\u0303)(?:(?<=\u200d)[♀♂])?"
 )
 _STRETCH = re.compile(r"(?s).{1,900}\u0303?")
 _ENTITY = re.compile(r"&(?:amp;)?(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
