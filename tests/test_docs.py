@@ -73,5 +73,5 @@ def test_links_and_setting_names_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
-        for name in re.findall(r"SENTUIT_([A-Z_]+)", page.read_text()):
+        for name in re.findall(r"SENTUIT_([A-Z_]*[A-Z])\b", page.read_text()):
             assert name.lower() in DashboardSettings.model_fields, f"{page.name} names {name}"

@@ -53,6 +53,6 @@ def among_facts(labelled: LabelledTexts, facts: Sequence[str], count: int) -> La
     return LabelledTexts(texts, chosen.targets)
 
 
-def facts_of(labelled: LabelledTexts) -> Sequence[str]:
+def facts_of(labelled: LabelledTexts) -> LabelledTexts:
     """The texts that clearly have no sentiment."""
-    return labelled.rows(np.flatnonzero(labelled.targets[:, _NONE] > 0.8)).texts
+    return labelled.rows(np.flatnonzero(labelled.targets[:, _NONE] > 0.8))

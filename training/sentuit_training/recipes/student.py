@@ -34,7 +34,7 @@ class Repeats(BaseModel, frozen=True, extra="forbid"):
 
     model_labelled: int = 1
     teacher_labelled: int = 2
-    written: int = 6
+    written: int = 10
     words: int = 1
     negation_pairs: int = 2
     contrasts: int = 1
@@ -48,7 +48,7 @@ class StudentRecipe(BaseModel, frozen=True, extra="forbid"):
     detector: DetectorRecipe = DetectorRecipe()
     teacher: FineTuning = ACCURATE
     transfer: TransferSet = TransferSet()
-    long_posts: int = 30_000
+    long_posts: int = 45_000
     repeats: Repeats = Repeats()
     words: int = 45_000
     pieces: int = 6000
@@ -82,9 +82,10 @@ def labelled_sets(data: Data, work: Workspace, recipe: StudentRecipe) -> dict[st
 
 def with_augmented(sets: dict[str, LabelledTexts], long_posts: int) -> dict[str, LabelledTexts]:
     emoji = emoji_alone(LabelledTexts.joined([sets["model_labelled"], sets["teacher_labelled"]]))
-    facts = facts_of(sets["teacher_labelled"])
-    shares = [(sets["teacher_labelled"], 0.6), (sets["written"], 0.3), (emoji, 0.1)]
-    long = [among_facts(source, facts, round(share * long_posts)) for source, share in shares]
+    facts = facts_of(LabelledTexts.joined([sets["teacher_labelled"], sets["written"]]))
+    # Long posts of facts alone show that length is no sign of a sentiment.
+    shares = [(sets["teacher_labelled"], 0.4), (sets["written"], 0.2), (emoji, 0.05), (facts, 0.35)]
+    long = [among_facts(source, facts.texts, round(part * long_posts)) for source, part in shares]
     return sets | {"emoji": emoji, "long_posts": LabelledTexts.joined(long)}
 
 
