@@ -32,6 +32,7 @@ def test_alert_rules():
     declared = re.findall(
         r'"(sentuit_\w+)"', (ROOT / "worker/sentuit/stream/metrics.py").read_text()
     )
+    declared += [f"sentuit_subject_{name}" for name in gauges.GAUGES]
     used = re.findall(
         r"(sentuit_\w+?)(?:_total)?\b", (ROOT / "deploy/prometheus/alerts.yaml").read_text()
     )

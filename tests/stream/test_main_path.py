@@ -188,7 +188,7 @@ def test_a_stranger_in_the_output_topic_is_noted_and_not_counted(pipeline):
         producer.send(pipeline.output, b"not a result")
     pipeline.drain()
     assert pipeline.stored_counts() == recount(results, pipeline.prefix)
-    assert "1 records in the output topic were not results" in pipeline.run("counts").stdout
+    assert "Of the output topic, 1 record could not" in pipeline.run("counts").stdout
 
 
 @pytest.mark.parametrize("command", [["run"], ["feed", samples.SAMPLE_FILE]])

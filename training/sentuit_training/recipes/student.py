@@ -2,9 +2,10 @@
 
 import random
 from collections.abc import Sequence
+from copy import deepcopy
 
 import torch
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveInt
 
 from sentuit.errors import SentuitError
 from sentuit.model.bundle import Bundle
@@ -63,6 +64,8 @@ class StudentRecipe(BaseModel, frozen=True, extra="forbid"):
         warmup_epochs=0.05,
         weight_decay=0.01,
     )
+    runs: PositiveInt = 3
+    """How many runs, from the same first weights and with different seeds, are averaged."""
 
 
 def labelled_sets(data: Data, work: Workspace, recipe: StudentRecipe) -> dict[str, LabelledTexts]:
@@ -98,18 +101,26 @@ def train_student(
 ) -> SmallModel:
     """Goes on from the `start` bundle's weights, or else begins with the skip-gram vectors."""
     shape = recipe.architecture
-    torch.manual_seed(recipe.schedule.seed)
-    network, vocabulary = _inherited(start, shape) if start else _untrained(data, work, recipe)
+    torch.manual_seed(0)
+    initial, vocabulary = _inherited(start, shape) if start else _untrained(data, work, recipe)
     names = _Names(proper_nouns(tweet.text for tweet in data.tweets), vocabulary)
     labelled = LabelledTexts.joined([sets[kind] for kind, n in recipe.repeats for _ in range(n)])
-    draw = random.Random(recipe.schedule.seed)
-    # A long post is cut at its start, because its sentiment is more often at its end.
-    ids = [names.encode(swapped(tokenize(t), draw), draw)[-shape.window :] for t in labelled.texts]
-    inputs = recipe.model_dump(exclude={"detector", "teacher"}), data.fingerprint("tweets")
-    checkpoint = work.path(
-        "student", inputs, start and start.manifest.model_id, labelled.key(), suffix=".pt"
-    )
-    fit(network, Examples.pooled(ids, labelled.targets), recipe.schedule, checkpoint)
+    sources = data.fingerprint("tweets"), start and start.manifest.model_id, labelled.key()
+
+    def trained(seed: int) -> TweetNetwork:
+        network, draw = deepcopy(initial), random.Random(seed)
+        # A long post is cut at its start, because its sentiment is more often at its end.
+        tokens = (swapped(tokenize(text), draw) for text in labelled.texts)
+        ids = [names.encode(words, draw)[-shape.window :] for words in tokens]
+        schedule = recipe.schedule.model_copy(update={"seed": seed})
+        inputs = recipe.model_dump(exclude={"detector", "teacher", "runs", "schedule"}), schedule
+        checkpoint = work.path("student", inputs, sources, suffix=".pt")
+        fit(network, Examples.pooled(ids, labelled.targets), schedule, checkpoint)
+        return network
+
+    runs = [trained(recipe.schedule.seed + run).state_dict() for run in range(recipe.runs)]
+    network = initial.eval()
+    network.load_state_dict({name: sum(run[name] for run in runs) / len(runs) for name in runs[0]})
     names.share_one_embedding(network)
 
     natural = data.intertass("train")

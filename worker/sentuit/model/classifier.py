@@ -17,7 +17,7 @@ from sentuit.polarity import POLARITIES, Labelled
 from sentuit.settings import ModelSettings
 
 Tokens = Sequence[Sequence[str]]
-_SENTIMENT_EMPHASIS = 10
+_EMPHASIS, _SHARPNESS = 200, 8
 
 
 class Predictions(NamedTuple):
@@ -93,12 +93,13 @@ class Network:
         windows = list(chain.from_iterable(encoded))
         if len(windows) == len(texts):
             return self.runtime.run(windows, rows)
-        # A long text gets a weighted mean of its windows. Those with a sentiment weigh far more,
-        # so that a complaint at the end of a factual post is not averaged away.
+        # A long text gets a weighted mean of its windows. Those with a clear sentiment weigh far
+        # more, so that a complaint at the end of a factual post is not averaged away.
         counts = np.array([len(text) for text in encoded])
         starts = np.cumsum(counts) - counts
         scores = self.runtime.run(windows, rows.repeat(counts))
         lengths = np.array([[len(window)] for window in windows], np.float32)
-        weights = lengths * np.exp(-_SENTIMENT_EMPHASIS * scores[:, [POLARITIES.index("NONE")]])
+        sentiment = 1 - scores[:, [POLARITIES.index("NONE")]]
+        weights = lengths * (1 + _EMPHASIS * sentiment**_SHARPNESS)
         sums = np.add.reduceat(scores * weights, starts)
         return np.asarray(sums / np.add.reduceat(weights, starts))

@@ -19,7 +19,7 @@ from sentuit_training.data.splits import chosen, folds_of
 from sentuit_training.data.wordpieces import encoded
 from sentuit_training.learning.fitting import Examples, Schedule, fit, predict, targets_of, truth_of
 from sentuit_training.learning.network import TweetNetwork
-from sentuit_training.recipes.paper import paper
+from sentuit_training.recipes.paper import network as paper
 from sentuit_training.recipes.paper.baselines import AttentiveLstm, DeepAveraging
 from sentuit_training.workspace import Workspace, atomic_write
 
