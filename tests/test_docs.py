@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from pydantic import SecretStr
 
 from sentuit.settings import DashboardSettings
@@ -49,9 +50,13 @@ def test_the_examples_run(tmp_path):
         own.run("down")
     assert re.search(r"^all +48 ", printed, re.M), "make demo shows the counts"
     ((_, shown),) = blocks(README, "json")
-    assert json.loads(shown) in [
+    expected = json.loads(shown)
+    # int8 rounding turns a processor's tiny float differences into small ones in the scores.
+    expected |= {name: pytest.approx(expected[name], abs=0.01) for name in ("confidence", "scores")}
+    assert expected in [
         json.loads(line) for line in printed.splitlines() if line.startswith('{"id"')
     ]
+    assert "rejected: other_language" in printed
 
 
 def test_the_settings_page_lists_every_setting_and_its_default(monkeypatch):

@@ -5,6 +5,7 @@ from urllib.request import urlopen
 
 import yaml
 
+from sentuit.dashboard import gauges
 from sentuit.settings import DashboardSettings
 from tests.support.commands import environment
 from tests.support.servers import ROOT, free_port, listening, until

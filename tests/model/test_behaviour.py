@@ -108,8 +108,8 @@ NAMES = (
 )
 OPINIONS = ["Mañana habla {} en la radio", "Me quedo con {}, sin duda", "Otra vez {} con lo mismo"]
 FACTS = (
-    "El jueves tomé el tren de las ocho hacia la capital. El recorrido tiene once paradas y dura "
-    "dos horas. Los billetes se compran en la estación o en la página web. "
+    "La biblioteca municipal está en la avenida central. Abre de lunes a sábado y tiene tres salas "
+    "de lectura. El carné se tramita en el mostrador de la planta baja. "
 )
 
 
@@ -142,7 +142,9 @@ def test_nine_cases_in_ten_are_right(labeller):
 @pytest.mark.parametrize("repeats", [1, 2, 12])
 def test_a_long_post_that_ends_in_a_complaint_is_negative(labeller, repeats):
     facts = FACTS * repeats
-    results = labeller.label([facts, facts + "Me perdieron la maleta y nadie se hace cargo."])
+    results = labeller.label(
+        [facts, facts + "Me cobraron una multa que no debía y nadie contesta."]
+    )
     assert [result["polarity"] for result in results] == ["NONE", "N"]
 
 

@@ -113,7 +113,6 @@ def tiny(data, encoders):
             "window": 24,
         },
         "long_posts": 100,
-        "runs": 2,
         "schedule": {"batch_size": 32, "rate": 0.01},
     }
     (data / "recipe.json").write_text(json.dumps(recipe))

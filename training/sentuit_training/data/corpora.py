@@ -69,10 +69,14 @@ class Data:
             for number, (country, text) in enumerate(_rows(path, 2), 1)
         ]
 
-    def labelled_texts(self, name: str) -> LabelledTexts:
-        """A table of `model-labelled/`. A tweet's `second` label gets a third of its target."""
+    def labelled_texts(self, name: str, sources: Sequence[str] = ()) -> LabelledTexts:
+        """A table of `model-labelled/`, or its rows from some `sources`.
+
+        A tweet's `second` label gets a third of its target.
+        """
         header, *rows = _rows(self._files(f"model-labelled/{name}.tsv")[0])
         tweets = [dict(zip(header, row, strict=True)) for row in rows]
+        tweets = [tweet for tweet in tweets if not sources or tweet.get("source") in sources]
         try:
             first = indices_of([tweet["label"] for tweet in tweets])
             second = indices_of([tweet.get("second") or tweet["label"] for tweet in tweets])

@@ -34,6 +34,8 @@ class Repeats(BaseModel, frozen=True, extra="forbid"):
     """How often an epoch holds each kind of example. Each copy gets other names."""
 
     model_labelled: int = 1
+    to_companies: int = 2
+    """These are among the model-labelled tweets too."""
     teacher_labelled: int = 2
     written: int = 10
     words: int = 1
@@ -49,6 +51,7 @@ class StudentRecipe(BaseModel, frozen=True, extra="forbid"):
     detector: DetectorRecipe = DetectorRecipe()
     teacher: FineTuning = ACCURATE
     transfer: TransferSet = TransferSet()
+    company_sources: tuple[str, ...] = ("banks_2020", "co_telcos_2014", "mx_bank_2021")
     long_posts: int = 45_000
     repeats: Repeats = Repeats()
     words: int = 45_000
@@ -64,7 +67,7 @@ class StudentRecipe(BaseModel, frozen=True, extra="forbid"):
         warmup_epochs=0.05,
         weight_decay=0.01,
     )
-    runs: PositiveInt = 3
+    runs: PositiveInt = 2
     """How many runs, from the same first weights and with different seeds, are averaged."""
 
 
@@ -80,7 +83,9 @@ def labelled_sets(data: Data, work: Workspace, recipe: StudentRecipe) -> dict[st
         data, real, held_out | {*real.texts}, recipe.transfer
     ).items():
         sets[kind] = teacher.label(texts, kind.replace("_", " "))
-    return with_augmented(sets | {"written": data.labelled_texts("written")}, recipe.long_posts)
+    sets["written"] = data.labelled_texts("written")
+    sets["to_companies"] = data.labelled_texts("train-2", recipe.company_sources)
+    return with_augmented(sets, recipe.long_posts)
 
 
 def with_augmented(sets: dict[str, LabelledTexts], long_posts: int) -> dict[str, LabelledTexts]:

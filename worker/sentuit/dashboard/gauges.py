@@ -16,7 +16,7 @@ _RANGES: dict[Grain, str] = {"minute": "1h", "hour": "24h"}
 _RECENT_BUCKETS: dict[Grain | None, int] = {"minute": 10, "hour": 2}
 _SHIFT_VALUES = {"up": 1, "down": -1}
 
-_GAUGES = {
+GAUGES = {
     "tweets": (["polarity"], "Tweets in the last hour."),
     "net": ([], f"Net sentiment in the last hour. {NET_CAVEAT}"),
     "net_low": ([], "The lower end of the net's 95% interval."),
@@ -36,7 +36,7 @@ class SubjectGauges(Collector):
         names = [row.term for row in overview.terms if row.term]
         gauges = {
             name: GaugeMetricFamily(f"sentuit_subject_{name}", meaning, labels=["subject", *labels])
-            for name, (labels, meaning) in _GAUGES.items()
+            for name, (labels, meaning) in GAUGES.items()
         }
         for grain, last in _RANGES.items() if names else ():
             for report in self._counts.compare(names, last=last, grain=grain).reports:
@@ -46,7 +46,7 @@ class SubjectGauges(Collector):
         yield from gauges.values()
         yield GaugeMetricFamily(
             "sentuit_subjects_left_out",
-            "Tracked terms and subjects without gauges, because of SENTUIT_DASHBOARD_GAUGES.",
+            "Tracked terms and subjects without gauges, because of SENTUIT_DASHBOARDGAUGES.",
             len(overview.tracked) - len(names),
         )
 
