@@ -36,11 +36,12 @@ CASES = {
         N me mandaron otra talla por segunda vez | N desde el lunes sin agua en todo el barrio
         N subieron la tarifa sin decir nada | N la sopa vino fría y faltaba la bebida""",
     "praise with no emotive word": """
-        P llamé y en diez minutos ya tenía internet otra vez
-        P me devolvieron el dinero el mismo día, así se hace | P volvería a comprarlo mil veces
-        P ya se lo recomendé a toda mi familia | P me leí el libro entero en una noche
-        P el técnico vino a la hora y dejó todo funcionando | P diez de diez este lugar
-        P me guardaron la mochila que olvidé y me la enviaron a casa""",
+        P pedí ayuda por el chat y me lo arreglaron al momento
+        P el pedido llegó antes de tiempo y completo | P cinco estrellas para el conductor
+        P me cambiaron el equipo sin poner ninguna pega
+        P repetiremos seguro el año que viene | P con ustedes me quedo para siempre
+        P así deberían atender en todos los bancos | P no dejamos ni una miga en el plato
+        P me explicaron todo con paciencia y salí con el trámite hecho | P se ganaron un cliente""",
     "emoji on their own": """
         N 😠 | N 🤢 | N 😤😤 | N 😩 | N 😖 | N 🖕 | N 😔 | P 🤩 | P 😊 | P 🎉🎉 | P 💖 | P 🙌""",
     "more slang": """

@@ -1,5 +1,6 @@
 """Hugging Face encoders, behind the same call as this project's own networks."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -157,7 +158,8 @@ class PretrainedClassifier(Pretrained):
 
 
 def from_hub(loader: Any, name: str, **options: Any) -> Any:
-    transformers.logging.set_verbosity_error()  # it lists every weight that a classifier leaves out
+    # It would list every weight that a classifier leaves out.
+    logging.getLogger("transformers").setLevel(logging.ERROR)
     try:
         return loader.from_pretrained(name, **options)
     except (OSError, ValueError) as error:

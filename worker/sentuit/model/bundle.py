@@ -32,13 +32,16 @@ class Manifest(BaseModel):
     encoding: Literal["vocabulary", "pretrained"] = "vocabulary"
     window: int = Field(gt=2, description="The most tokens that the graph reads at once.")
     adapted_variants: tuple[str, ...] = Field(
-        (), description="The graph's variant input: 0 is pooled, 1 the first of these, and so on."
+        default=(),
+        description="The graph's variant input: 0 is pooled, 1 the first of these, and so on.",
     )
     vote_weight: float = Field(
-        0, ge=0, description="The scores are multiplied by those of `voter/`, to this power."
+        default=0,
+        ge=0,
+        description="The scores are multiplied by those of `voter/`, to this power.",
     )
     checksums: dict[str, str] = {}
-    recipe: dict[str, JsonValue] = Field({}, description="Only training reads this, and `scores`.")
+    recipe: dict[str, JsonValue] = Field(default={}, description="Only training reads it.")
     scores: dict[str, JsonValue] = {}
 
     @property
