@@ -11,6 +11,9 @@ import termios
 import psutil
 import pytest
 
+from sentuit.model.bundle import WEIGHTS
+from sentuit.settings.files import FileSettings
+from sentuit.tools import label_file
 from tests.support.commands import SENTUIT, environment, error_line, sentuit
 from tests.support.samples import SAMPLE_FILE, SPANISH
 from tests.support.servers import PATIENCE, free_port
@@ -94,6 +97,14 @@ def test_several_processes_print_exactly_what_one_does(long_file):
     one, two = (sentuit("label", long_file, threads=threads) for threads in (1, 2))
     assert (two.stdout, two.stderr) == (one.stdout, one.stderr)
     assert "6,992 labelled, 8 rejected" in two.stderr
+
+
+def test_a_bundle_with_large_weights_is_run_by_threads(tmp_path):
+    settings = FileSettings.load(model=tmp_path, threads=4)
+    assert label_file._processes(2**20, settings) == 4
+    with (tmp_path / WEIGHTS).open("wb") as weights:
+        weights.truncate(2**30)
+    assert label_file._processes(2**20, settings) == 1
 
 
 def test_what_was_read_before_a_failure_is_still_printed(long_file):

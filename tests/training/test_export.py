@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 import torch
 import transformers
@@ -7,6 +8,7 @@ from sentuit.model import runtime
 from sentuit.model.bundle import GRAPH, HALF_GRAPH, INT8_GRAPH, open_bundle
 from sentuit.model.runtime import padded
 from sentuit_training.bundling.export import export, load_network
+from sentuit_training.bundling.graph import quantized_matrix
 from sentuit_training.bundling.large import LargeModel
 from sentuit_training.bundling.records import Recipe
 from sentuit_training.learning.calibration import Calibration
@@ -76,6 +78,25 @@ def test_the_int8_graph_is_close_to_torch_and_ignores_the_batch(tmp_path):
         scores = served.run(rows, variants)
         np.testing.assert_allclose(scores, torch_scores(network, rows, variants), atol=0.02)
         np.testing.assert_allclose(served.run(rows[-1:], variants[-1:]), scores[-1:], atol=1e-6)
+
+
+@pytest.mark.parametrize("inputs", [63, 64, 1024])
+def test_an_int8_product_cannot_overflow_without_vnni(inputs):
+    matrix = np.random.default_rng(0).normal(size=(inputs, 48))
+    matrix[:, :2] = 1, -1
+    integers, scales = quantized_matrix(matrix)
+    assert (np.abs(integers * scales - matrix) <= 0.501 * scales).all()
+    pairs = np.add.reduceat(integers.astype(int), np.arange(0, inputs, 2))
+    assert 255 * np.abs(pairs).max() < 2**15
+
+    model = onnx.parser.parse_model(
+        '<ir_version: 9, opset_import: ["": 18]> '
+        "product (uint8[M, K] a, int8[K, N] b) => (int32[M, N] c) { c = MatMulInteger(a, b) }"
+    )
+    largest = np.full((8, inputs), 255, np.uint8)
+    session = runtime.ort.InferenceSession(model.SerializeToString())
+    (product,) = session.run(None, {"a": largest, "b": integers})
+    np.testing.assert_array_equal(product, largest.astype(int) @ integers)
 
 
 def test_the_network_of_a_released_bundle_can_still_be_tuned():

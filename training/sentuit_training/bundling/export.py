@@ -17,7 +17,7 @@ from sentuit_training.bundling.graph import (
     Graph,
     Int8Graph,
     Layers,
-    quantized,
+    quantized_rows,
     read_weights,
     save,
 )
@@ -47,7 +47,7 @@ def export(network: TweetNetwork, calibration: Calibration, folder: Path) -> Non
     """Writes the float graph and, for a network that was trained for it, the int8 one."""
     shape = network.shape
     weights = {name: _flipped(name, t.cpu().numpy()) for name, t in network.state_dict().items()}
-    weights[TABLE], weights[TABLE_SCALES] = quantized(weights[TABLE], axis=1)
+    weights[TABLE], weights[TABLE_SCALES] = quantized_rows(weights[TABLE])
     layers = Layers(shape.encoders, shape.heads, "Relu", shape.activation_limit)
     graphs = {GRAPH: Graph(weights, layers)}
     if shape.activation_limit:

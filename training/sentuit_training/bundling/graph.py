@@ -26,7 +26,7 @@ TABLE, TABLE_SCALES = "embeddings.weight", "embeddings.scales"
 
 _FUSED = "com.microsoft"
 _SMALLEST_SHARED_BYTES, _PAGE_BYTES = 2**20, 2**16
-_INT8, _INT7 = 127, 63
+_INT8 = 127
 
 
 @dataclass(frozen=True)
@@ -165,8 +165,7 @@ class Int8Graph(Graph):
         if limit := self.layers.activation_limit:
             # The network was trained with this range. Quantizing clamps to it, and is the ReLU too.
             scale, zero = (limit / 255, 0) if activate else (limit / 127, 128)
-            # 7-bit weights cannot overflow a processor without VNNI, so they are fast there too.
-            return self._product(values, scale, zero, quantized(matrix, 0, _INT7), bias)
+            return self._product(values, scale, zero, matrix, bias)
         # A pretrained encoder has a few huge columns, which are divided down first (SmoothQuant).
         # Then each token gets a scale of its own.
         smoothing = self.source[f"{layer}.smoothing"]
@@ -175,12 +174,14 @@ class Int8Graph(Graph):
         largest = self.node("ReduceMax", self.node("Abs", values), self.axis(2))  # (B, L, 1)
         largest = self.node("Max", largest, self.constant(1e-6))
         unit = self.node("Div", values, largest)
-        product = self._product(unit, 1 / 127, 128, quantized(matrix * smoothing[:, None], 0), "")
+        product = self._product(unit, 1 / 127, 128, matrix * smoothing[:, None], "")
         return self.node("Add", self.node("Mul", product, largest), bias)
 
-    def _product(self, values: str, scale: float, zero: int, matrix: Quantized, bias: str) -> str:
+    def _product(
+        self, values: str, scale: float, zero: int, matrix: NDArray[Any], bias: str
+    ) -> str:
         step, zero_point = self.constant(scale), self.constant(zero, np.uint8)
-        integers, scales = matrix
+        integers, scales = quantized_matrix(matrix)
         return self.node(
             "MatMulIntegerToFloat",
             self.node("QuantizeLinear", values, step, zero_point),
@@ -196,10 +197,25 @@ class Int8Graph(Graph):
         return relevance
 
 
-def quantized(matrix: NDArray[Any], axis: int, largest: int = _INT8) -> Quantized:
-    """Integers and scales whose product is about the matrix. Values along `axis` share a scale."""
-    scales = np.maximum(np.abs(matrix).max(axis, keepdims=True).astype(np.float32), 1e-8) / largest
-    return (matrix / scales).round().astype(np.int8), scales
+def quantized_rows(table: NDArray[Any]) -> Quantized:
+    """Integers, and a scale for each row, whose product is about the table."""
+    return _quantized(table, np.abs(table).max(axis=1, keepdims=True))
+
+
+def quantized_matrix(matrix: NDArray[Any]) -> Quantized:
+    """The same for an (inputs, outputs) matrix, with a scale for each output.
+
+    A processor without VNNI adds the products of two neighbouring inputs in 16 bits. That cannot
+    overflow if the sum of their two weights fits int8 too.
+    """
+    matrix = matrix.astype(np.float32)
+    pairs = np.add.reduceat(matrix, np.arange(0, len(matrix), 2))
+    return _quantized(matrix, np.abs(np.vstack([matrix, pairs])).max(axis=0, keepdims=True))
+
+
+def _quantized(values: NDArray[Any], largest: NDArray[Any]) -> Quantized:
+    scales = np.maximum(largest.astype(np.float32), 1e-8) / _INT8
+    return (values / scales).round().astype(np.int8), scales
 
 
 def save(graphs: Mapping[str, Graph], folder: Path) -> None:

@@ -22,7 +22,7 @@ from sentuit_training.bundling.graph import (
     Graph,
     Int8Graph,
     Layers,
-    quantized,
+    quantized_rows,
     save,
 )
 from sentuit_training.learning.calibration import Calibration, calibrate
@@ -111,7 +111,9 @@ def _bert_weights(network: PretrainedEncoder) -> dict[str, NDArray[Any]]:
     first = getattr(embeddings, "padding_idx", -1) + 1  # RoBERTa's positions start after it
     positions = embeddings.position_embeddings.weight[first : first + network.window]
     weights = {"positions": (positions + embeddings.token_type_embeddings.weight[0]).numpy()}
-    weights[TABLE], weights[TABLE_SCALES] = quantized(embeddings.word_embeddings.weight.numpy(), 1)
+    weights[TABLE], weights[TABLE_SCALES] = quantized_rows(
+        embeddings.word_embeddings.weight.numpy()
+    )
 
     def add(name: str, *modules: Any) -> None:
         weight = torch.cat([module.weight for module in modules])

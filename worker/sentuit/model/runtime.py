@@ -78,8 +78,6 @@ class CpuRuntime:
     TOKENS_PER_RUN = 512
 
     def __init__(self, graph: Path, options: ort.SessionOptions) -> None:
-        # Without VNNI the fastest int8 product can overflow. This picks an exact one then.
-        options.add_session_config_entry("session.x64quantprecision", "1")
         # On a CPU the fused operator is several times slower than the two that it replaces.
         slow = ["SkipLayerNormFusion"]
         self.session = ort.InferenceSession(graph, options, [CPU], disabled_optimizers=slow)

@@ -65,7 +65,7 @@ def _processes(size: int | None, settings: FileSettings) -> int:
 
     That suits a large bundle, whose time is nearly all inference. Only Linux forks safely.
     """
-    files = settings.model.glob("*.onnx*") if settings.model else ()
+    files = settings.model.glob("*") if settings.model else ()
     if sys.platform != "linux" or sum(file.stat().st_size for file in files) > _LARGE_BUNDLE_BYTES:
         return 1
     return min(settings.threads or usable_cores(), (size or 0) // _BYTES_WORTH_A_PROCESS)
