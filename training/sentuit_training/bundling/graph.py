@@ -44,6 +44,8 @@ class Graph:
     In the shapes below, B is the batch, L the length and W the width.
     """
 
+    opset = 18
+
     def __init__(self, source: Weights, layers: Layers, dtype: type = np.float32) -> None:
         """`source` has the weights by name, with each matrix as (inputs, outputs)."""
         self.source, self.layers, self.dtype = source, layers, np.dtype(dtype)
@@ -100,14 +102,7 @@ class Graph:
             projected = self._encoder_linear(states, f"{name}.query_key_value")
             parts = [f"{name}.{part}" for part in ("query", "key", "value")]
             self.nodes.append(helper.make_node("Split", [projected], parts, axis=2, num_outputs=3))
-            attended = self.node(
-                "MultiHeadAttention",
-                *parts,
-                "",
-                lengths,
-                num_heads=self.layers.heads,
-                domain=_FUSED,
-            )
+            attended = self._attend(parts, lengths)
             merged = self._encoder_linear(attended, f"{name}.merge")
             states = self.norm(self.node("Add", merged, states), f"{name}.attention_norm")
             expanded = self._encoder_linear(states, f"{name}.expand")
@@ -131,6 +126,10 @@ class Graph:
         biased = self.node("Add", self.cast(logits, np.float32), biases)
         temperature = self.constant(calibration.temperature, np.float32)
         self.node("Softmax", self.node("Div", biased, temperature), output="scores")
+
+    def _attend(self, parts: list[str], lengths: str) -> str:
+        heads = self.layers.heads
+        return self.node("MultiHeadAttention", *parts, "", lengths, num_heads=heads, domain=_FUSED)
 
     def _encoder_linear(self, values: str, layer: str, activate: bool = False) -> str:
         values = self._activated(values) if activate else values
@@ -159,6 +158,13 @@ class Int8Graph(Graph):
     Rounding would magnify the tiny float differences that padding causes, so the worker runs only
     rows of one length together.
     """
+
+    opset = 23
+
+    def _attend(self, parts: list[str], lengths: str) -> str:
+        """On a CPU, the standard operator is a quarter faster than ONNX Runtime's own."""
+        heads = self.layers.heads
+        return self.node("Attention", *parts, q_num_heads=heads, kv_num_heads=heads)
 
     def _encoder_linear(self, values: str, layer: str, activate: bool = False) -> str:
         matrix, bias = self.source[f"{layer}.weight"], self.weight(f"{layer}.bias")
@@ -259,6 +265,6 @@ def _model(graph: Graph, tensors: list[TensorProto]) -> onnx.ModelProto:
     outputs = [describe("scores", TensorProto.FLOAT, ["batch", len(POLARITIES)])]
     return helper.make_model(
         helper.make_graph(graph.nodes, "sentuit", inputs, outputs, tensors),
-        opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid(_FUSED, 1)],
+        opset_imports=[helper.make_opsetid("", graph.opset), helper.make_opsetid(_FUSED, 1)],
         ir_version=9,
     )

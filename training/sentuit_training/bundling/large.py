@@ -111,9 +111,8 @@ def _bert_weights(network: PretrainedEncoder) -> dict[str, NDArray[Any]]:
     first = getattr(embeddings, "padding_idx", -1) + 1  # RoBERTa's positions start after it
     positions = embeddings.position_embeddings.weight[first : first + network.window]
     weights = {"positions": (positions + embeddings.token_type_embeddings.weight[0]).numpy()}
-    weights[TABLE], weights[TABLE_SCALES] = quantized_rows(
-        embeddings.word_embeddings.weight.numpy()
-    )
+    table = embeddings.word_embeddings.weight.numpy()
+    weights[TABLE], weights[TABLE_SCALES] = quantized_rows(table)
 
     def add(name: str, *modules: Any) -> None:
         weight = torch.cat([module.weight for module in modules])
