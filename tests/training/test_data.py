@@ -3,14 +3,15 @@ import random
 import numpy as np
 
 from sentuit.polarity import Labelled
-from sentuit_training.data.augmentation import among_facts, emoji_alone
+from sentuit_training.data.augmentation import among_facts, emoji_alone, in_pairs
 from sentuit_training.data.clauses import Clauses
-from sentuit_training.data.corpora import Data, LabelledTexts
+from sentuit_training.data.corpora import Data, LabelledTexts, experiences
 from sentuit_training.data.embeddings import read_vectors
 from sentuit_training.data.identities import swapped
 from sentuit_training.data.names import proper_nouns
 from sentuit_training.data.splits import folds_of
 from sentuit_training.recipes.encoder import FineTuning
+from tests.support.servers import ROOT
 
 N, NEU, NONE, P = np.eye(4, dtype=np.float32)
 
@@ -63,6 +64,19 @@ def test_a_text_among_facts_keeps_its_label():
     long = among_facts(labelled, ["es martes"], 20)
     assert all("fatal" in text and "es martes" in text for text in long.texts)
     assert long.targets.tolist() == [N.tolist()] * 20
+
+
+def test_a_text_is_paired_only_with_one_of_its_label():
+    labelled = LabelledTexts(["mal1", "mal2", "bien1", "bien2"], np.eye(4)[[0, 0, 3, 3]])
+    pairs = in_pairs(labelled, 5)
+    assert len(pairs.texts) == 20
+    for text, target in zip(pairs.texts, pairs.targets, strict=True):
+        assert (text.count("mal"), text.count("bien")) == (2 * target[0], 2 * target[3])
+
+
+def test_the_card_states_how_many_experiences_there_are():
+    provenance = (ROOT / "training/sentuit_training/bundling/provenance.toml").read_text()
+    assert f" {len(set(experiences().texts))} model-written" in provenance
 
 
 def test_a_second_label_gets_a_third_of_the_target(tmp_path):

@@ -134,6 +134,18 @@ def test_every_graph_of_an_encoder_with_an_adapter_agrees_with_torch(encoders, t
         np.testing.assert_allclose(int8.run(rows[-1:], variants[-1:]), scores[-1:], atol=1e-6)
 
 
+def test_pruning_drops_the_units_that_do_nothing():
+    narrow = SHAPES["shipped"]
+    earlier = random_network(narrow.model_copy(update={"feed_forward": 2 * narrow.feed_forward}))
+    for encoder in earlier.encoders:
+        encoder.contract.weight.data[:, ::2] = 0
+    network = TweetNetwork(narrow, earlier.embeddings.weight.data).eval()
+    network.inherit(earlier)
+    earlier.variant_biases.data.zero_()
+    inputs = torch.tensor([[4, 9, 2]]), torch.tensor([0])
+    torch.testing.assert_close(network(*inputs), earlier(*inputs))
+
+
 def test_word_order_matters_only_with_positions():
     for positions in (False, True):
         torch.manual_seed(0)

@@ -53,7 +53,7 @@ def test_student_from_teacher_to_served_bundle(train, tiny, tmp_path):
 def test_a_student_goes_on_from_a_bundle_with_more_heads(train, tiny, tmp_path):
     recipe = json.loads(tiny[3].read_text())
     for name, heads, start in (("wide", 4, []), ("narrow", 2, ["--start", tmp_path / "wide"])):
-        recipe["architecture"]["heads"] = heads
+        recipe["architecture"] |= {"heads": heads, "feed_forward": 8 * heads}
         (tmp_path / "recipe.json").write_text(json.dumps(recipe))
         options = [*tiny[:3], tmp_path / "recipe.json", "--tweets", 900, *start]
         train("student", *options, "--out", tmp_path / name)

@@ -13,6 +13,7 @@ from sentuit_training.data.corpora import LabelledTexts
 
 _NONE = POLARITIES.index("NONE")
 _FEWEST_USES_OF_AN_EMOJI, _CLEAR = 5, 0.7
+_JOINTS = ("{}, {}", "{} y {}", "{}. {}.", "@usuario {}, {}", "@usuario {} y {}")
 
 
 def emoji_alone(labelled: LabelledTexts) -> LabelledTexts:
@@ -51,6 +52,17 @@ def among_facts(labelled: LabelledTexts, facts: Sequence[str], count: int) -> La
         parts.insert(draw.choice([len(parts), draw.randint(0, len(parts))]), text)
         texts.append(". ".join(part.rstrip(".") for part in parts))
     return LabelledTexts(texts, chosen.targets)
+
+
+def in_pairs(labelled: LabelledTexts, times: int) -> LabelledTexts:
+    """Each text, that many times, joined to another that has its label."""
+    draw, labels = random.Random(0), labelled.targets.argmax(axis=1)
+    alike = {label: labelled.rows(np.flatnonzero(labels == label)).texts for label in set(labels)}
+    texts = [
+        draw.choice(_JOINTS).format(text, draw.choice(alike[label]))
+        for text, label in list(zip(labelled.texts, labels, strict=True)) * times
+    ]
+    return LabelledTexts(texts, np.tile(labelled.targets, (times, 1)))
 
 
 def facts_of(labelled: LabelledTexts) -> LabelledTexts:

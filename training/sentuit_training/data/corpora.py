@@ -118,6 +118,11 @@ class Data:
         )
 
 
+def experiences() -> LabelledTexts:
+    """Model-written praise, complaints and plain facts, without emotive words. They ship here."""
+    return Data(Path(__file__).parent).labelled_texts("experiences")
+
+
 def _rows(path: Path, width: int = 0) -> Iterator[list[str]]:
     """Without a `width`, every row must be as wide as the first."""
     unpack: Any = {".xz": lzma.open, ".gz": gzip.open}.get(path.suffix, open)

@@ -57,6 +57,23 @@ class Encoder(nn.Module):
         encoded: Tensor = self.output_norm(states + self.contract(hidden))
         return encoded
 
+    @torch.no_grad()
+    def pruned(self, shape: Architecture) -> dict[str, Tensor]:
+        """The weights that a narrower shape keeps: of the first heads, and the strongest units."""
+        attended = shape.heads * shape.head_width
+        strengths = self.expand.weight.norm(dim=1) * self.contract.weight.norm(dim=0)
+        units = strengths.argsort(descending=True)[: shape.feed_forward].sort().values
+        weights = {
+            f"query_key_value.{name}": weight.unflatten(0, (3, -1))[:, :attended].flatten(0, 1)
+            for name, weight in self.query_key_value.named_parameters()
+        }
+        return weights | {
+            "merge.weight": self.merge.weight[:, :attended],
+            "expand.weight": self.expand.weight[units],
+            "expand.bias": self.expand.bias[units],
+            "contract.weight": self.contract.weight[:, units],
+        }
+
 
 class TweetNetwork(nn.Module):
     def __init__(self, shape: Architecture, embeddings: Tensor, variants: int = 0) -> None:
@@ -82,13 +99,11 @@ class TweetNetwork(nn.Module):
         return logits + self.variant_biases[variant]
 
     def inherit(self, earlier: "TweetNetwork") -> None:
-        """Takes the weights of a network of the same sizes, or of one with more heads."""
-        weights, kept = earlier.state_dict(), self.shape.heads * self.shape.head_width
-        for name, weight in weights.items():
-            if ".query_key_value." in name:
-                weights[name] = weight.unflatten(0, (3, -1))[:, :kept].flatten(0, 1)
-            elif name.endswith(".merge.weight"):
-                weights[name] = weight[:, :kept]
+        """Takes the weights of a network of the same sizes, or prunes those of a larger one."""
+        weights = earlier.state_dict()
+        for index, encoder in enumerate(earlier.encoders):
+            assert isinstance(encoder, Encoder)
+            weights |= {f"encoders.{index}.{k}": v for k, v in encoder.pruned(self.shape).items()}
         del weights["variant_biases"]
         self.load_state_dict(weights, strict=False)
 

@@ -12,8 +12,8 @@ from sentuit.model.bundle import Bundle
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.vocabulary import Vocabulary
 from sentuit_training.bundling.export import SmallModel, load_small
-from sentuit_training.data.augmentation import among_facts, emoji_alone, facts_of
-from sentuit_training.data.corpora import Data, LabelledTexts
+from sentuit_training.data.augmentation import among_facts, emoji_alone, facts_of, in_pairs
+from sentuit_training.data.corpora import Data, LabelledTexts, experiences
 from sentuit_training.data.embeddings import SkipGram, skip_gram
 from sentuit_training.data.identities import swapped
 from sentuit_training.data.names import proper_nouns
@@ -38,6 +38,8 @@ class Repeats(BaseModel, frozen=True, extra="forbid"):
     """These are among the model-labelled tweets too."""
     teacher_labelled: int = 2
     written: int = 10
+    experiences: int = 10
+    experience_pairs: int = 1
     words: int = 1
     negation_pairs: int = 2
     contrasts: int = 1
@@ -57,17 +59,17 @@ class StudentRecipe(BaseModel, frozen=True, extra="forbid"):
     words: int = 45_000
     pieces: int = 6000
     architecture: Architecture = Architecture(
-        heads=2, word_dropout=0.15, pooling="attention", activation_limit=4
+        heads=2, feed_forward=128, word_dropout=0.05, pooling="attention", activation_limit=4
     )
     schedule: Schedule = Schedule(
         epochs=1,
-        batch_size=256,
+        batch_size=128,
         rate=1e-3,
         embedding_rate_factor=4,
         warmup_epochs=0.05,
         weight_decay=0.01,
     )
-    runs: PositiveInt = 2
+    runs: PositiveInt = 4
     """How many runs, from the same first weights and with different seeds, are averaged."""
 
 
@@ -84,6 +86,8 @@ def labelled_sets(data: Data, work: Workspace, recipe: StudentRecipe) -> dict[st
     ).items():
         sets[kind] = teacher.label(texts, kind.replace("_", " "))
     sets["written"] = data.labelled_texts("written")
+    sets["experiences"] = experiences()
+    sets["experience_pairs"] = in_pairs(experiences(), 10)
     sets["to_companies"] = data.labelled_texts("train-2", recipe.company_sources)
     return with_augmented(sets, recipe.long_posts)
 

@@ -32,7 +32,7 @@ class TransferSet(BaseModel, frozen=True, extra="forbid"):
     words: int = 20_000
     negation_pairs: int = 10_000
     contrasts: int = 5000
-    tweets: int = 15_000
+    tweets: int = 40_000
 
 
 def transfer_texts(
