@@ -16,7 +16,7 @@ from tests.support.commands import SENTUIT
 
 def release(bench):
     """`sentuit label` against the first release, start included."""
-    count = bench.sized(40_000)
+    count = bench.sized(100_000)
 
     def per_cpu_second(command):
         return count / bench.run([command, "label", bench.file(count)]).cpu_seconds

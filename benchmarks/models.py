@@ -42,7 +42,7 @@ def _accurate_in_pytorch(batch_size=256):
 def accurate(bench):
     """The accurate bundle on one core: its int8 graph against its float32 one."""
     assert bench.accurate, "give --accurate, the folder that `sentuit train accurate` made"
-    texts = bench.texts[: bench.sized(64)]
+    texts = bench.texts[: bench.sized(128)]
     with pinned(bench.core):
         int8, fp32 = (
             Labeller.load(bench.accurate, device="cpu", threads=1, precision=precision).label

@@ -41,7 +41,8 @@ CASES = {
         P avisé de la avería y en media hora estaba reparada
         P el sofá llegó una semana antes y me lo dejaron montado
         P a este dentista lo recomiendo siempre | P cuarta vez que venimos y no será la última
-        P un diez para la chica de recepción | P me tramitaron la tarjeta en el momento y sin esperas
+        P un diez para la chica de recepción
+        P me tramitaron la tarjeta en el momento y sin esperas
         P estas botas llevan cinco inviernos y siguen impecables
         P ojalá todas las tiendas respondieran así de rápido
         P merece cada euro | P terminé la novela en dos noches y ya busco la siguiente""",

@@ -220,7 +220,7 @@ def quantized_matrix(matrix: NDArray[Any]) -> Quantized:
 
 
 def _quantized(values: NDArray[Any], largest: NDArray[Any]) -> Quantized:
-    scales = np.maximum(largest.astype(np.float32), 1e-8) / _INT8
+    scales = np.asarray(np.maximum(largest, 1e-8) / _INT8, np.float32)
     return (values / scales).round().astype(np.int8), scales
 
 

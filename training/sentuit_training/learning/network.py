@@ -64,7 +64,7 @@ class Encoder(nn.Module):
         strengths = self.expand.weight.norm(dim=1) * self.contract.weight.norm(dim=0)
         units = strengths.argsort(descending=True)[: shape.feed_forward].sort().values
         weights = {
-            f"query_key_value.{name}": weight.unflatten(0, (3, -1))[:, :attended].flatten(0, 1)
+            f"query_key_value.{name}": torch.cat([part[:attended] for part in weight.chunk(3)])
             for name, weight in self.query_key_value.named_parameters()
         }
         return weights | {
