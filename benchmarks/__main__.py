@@ -12,8 +12,8 @@ from benchmarks.harness import CORES, Bench, pinned, row
 USUAL = """
     labelling.release labelling.cores labelling.start labelling.stages
     streaming.worker streaming.latency streaming.distance
-    models.accurate interfaces.interfaces heavy.heavy streaming.counter
-    counting.counting subjects.subjects dashboard.dashboard
+    models.accurate streaming.accurate_worker interfaces.interfaces heavy.heavy
+    streaming.counter counting.counting subjects.subjects dashboard.dashboard
 """.split()
 ON_REQUEST = "labelling.label_scale streaming.worker_scale models.gpu".split()
 MODULE_OF = {name: module for module, name in (each.split(".") for each in USUAL + ON_REQUEST)}

@@ -116,6 +116,18 @@ def worker_scale(bench):
         show(f"A backlog of {count:,}: peak memory", [pace.peak_mb], unit=" MB")
 
 
+def accurate_worker(bench):
+    """A worker that drains a topic with the accurate bundle, start included."""
+    assert bench.accurate, "give --accurate, the folder that `sentuit train accurate` made"
+    count = bench.sized(1000)
+    with bench.pipeline(model=bench.accurate) as pipeline:
+        fill(pipeline, pipeline.input, bench.messages(count))
+        usage = bench.run([*WORKER, "--drain"], pipeline.settings, cap_mb=4000)
+        assert pipeline.total() + len(pipeline.records(pipeline.rejected)) == count
+    show("Tweets a second", [count / usage.seconds], ".1f")
+    show("Peak memory", [usage.peak_mb], unit=" MB")
+
+
 class Stopwatch:
     """Sends tweets at a steady rate, and times each until its result can be read as committed."""
 

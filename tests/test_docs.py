@@ -74,9 +74,13 @@ def test_the_settings_page_lists_every_setting_and_its_default(monkeypatch):
     assert listed == [(name.upper(), written(value)) for name, value in DashboardSettings()]
 
 
-def test_links_and_setting_names_lead_somewhere():
+def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_every_setting_that_the_docs_or_a_message_names_exists():
+    for page in [*PAGES, *(ROOT / "worker").rglob("*.py"), *(ROOT / "training").rglob("*.py")]:
         for name in re.findall(r"SENTUIT_([A-Z_]*[A-Z])\b", page.read_text()):
             assert name.lower() in DashboardSettings.model_fields, f"{page.name} names {name}"

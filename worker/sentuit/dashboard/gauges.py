@@ -46,7 +46,7 @@ class SubjectGauges(Collector):
         yield from gauges.values()
         yield GaugeMetricFamily(
             "sentuit_subjects_left_out",
-            "Tracked terms and subjects without gauges, because of SENTUIT_DASHBOARDGAUGES.",
+            "Tracked terms and subjects without gauges, because of SENTUIT_DASHBOARD_GAUGES.",
             len(overview.tracked) - len(names),
         )
 
