@@ -76,7 +76,7 @@ def _split(chunk: str) -> tuple[str, ...]:
     return tuple(tokens)
 
 
-_cached_split = lru_cache(maxsize=1 << 17)(_split)
+_cached_split = lru_cache(maxsize=1 << 16)(_split)
 
 
 def _word(written: str) -> list[str]:
