@@ -85,7 +85,7 @@ def stages(bench):
             tokens = timed("Tokenize", each, tokenize, texts)
             timed("Check the language", labeller.language.other_languages, texts, tokens)
             timed("Detect the variant", classifier.detector.detect, tokens)
-            windows = timed("Look up ids", each, classifier.network.encode, texts, tokens)
+            windows = timed("Look up ids", classifier.network.encode, texts, tokens)
             rows = [first_window for first_window, *_ in windows]
             timed("Inference", classifier.runtime.run, rows, np.zeros(len(rows), np.int64))
             outcomes = labeller.outcomes([Message(read, "t", 0, 0) for read in items])

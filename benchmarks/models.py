@@ -2,6 +2,8 @@
 
 import time
 
+import numpy as np
+
 from benchmarks.harness import pinned, show, show_ratio
 from sentuit import Labeller
 from sentuit.model.runtime import padded
@@ -20,7 +22,7 @@ def _rate(label, texts):
 
 
 def _accurate_in_pytorch(batch_size=256):
-    """On CUDA, in half precision, with fused attention and batches of like lengths."""
+    """Scores rows of ids on CUDA in float16, with fused attention and batches of like lengths."""
     import torch
 
     from sentuit_training.recipes.accurate import ACCURATE
@@ -31,12 +33,12 @@ def _accurate_in_pytorch(batch_size=256):
     network.eval().half().cuda().model.set_attn_implementation("sdpa")
 
     @torch.inference_mode()
-    def label(texts):
-        rows = sorted(network.encode(texts), key=len)
+    def score(rows):
+        rows = sorted(rows, key=len)
         batches = (padded(rows[n : n + batch_size]) for n in range(0, len(rows), batch_size))
         return torch.cat([network(torch.from_numpy(ids).cuda(), None) for ids in batches]).cpu()
 
-    return label
+    return score
 
 
 def accurate(bench):
@@ -63,9 +65,15 @@ def gpu(bench):
     show_ratio("Against one CPU core", rates["cuda"], rates["cpu"])
 
     assert bench.accurate, "give --accurate, the folder that `sentuit train accurate` made"
+    labeller = Labeller.load(bench.accurate, device="cuda", threads=1)
+    network = labeller.classifier.network
+    rows = [first_window for first_window, *_ in network.encode(texts, [])]
     rates = bench.interleaved(
-        ours=_rate(Labeller.load(bench.accurate, device="cuda", threads=1).label, texts),
-        theirs=_rate(_accurate_in_pytorch(), texts),
+        labelling=_rate(labeller.label, texts),
+        ours=_rate(lambda rows: network.runtime.run(rows, np.zeros(len(rows), np.int64)), rows),
+        theirs=_rate(_accurate_in_pytorch(), rows),
     )
-    show("The accurate bundle on CUDA, tweets a second", rates["ours"])
-    show_ratio("Against its encoder in fp16 PyTorch", rates["ours"], rates["theirs"])
+    show("The accurate bundle on CUDA, tweets a second", rates["labelling"])
+    show("Its encoder alone", rates["ours"])
+    show("The same encoder in PyTorch, in float16", rates["theirs"])
+    show_ratio("Against PyTorch", rates["ours"], rates["theirs"])

@@ -17,6 +17,8 @@ FOLDER = Path(os.environ.get("GPU_TEST_MODEL") or open_bundle().folder)
 HEAVY = {
     "Attention",
     "MultiHeadAttention",
+    "PackedMultiHeadAttention",
+    "BiasGelu",
     "MatMul",
     "FusedMatMul",
     "Gemm",

@@ -16,6 +16,7 @@ from sentuit_training.learning.network import TweetNetwork, kept_words
 from sentuit_training.learning.pretrained import EncoderRecipe, PretrainedEncoder
 from sentuit_training.recipes.paper import network as paper
 from sentuit_training.recipes.student import StudentRecipe
+from tests.support import cuda_operators
 from tests.support.servers import ROOT
 
 SHAPES = {
@@ -110,28 +111,49 @@ def test_the_network_of_a_released_bundle_can_still_be_tuned():
     )
 
 
-@pytest.mark.parametrize("family", ["bert", "xlm-roberta"])
-def test_every_graph_of_an_encoder_with_an_adapter_agrees_with_torch(encoders, tmp_path, family):
+@pytest.fixture(params=["bert", "xlm-roberta"])
+def adapted(request, encoders, tmp_path):
+    """Exports an encoder with an adapter into `tmp_path`. Gives batches, with torch's scores."""
     torch.manual_seed(0)
     tiny = transformers.AutoConfig.from_pretrained(encoders / "bare").to_diff_dict()
-    config = transformers.AutoConfig.for_model(**tiny | {"model_type": family, "pad_token_id": 0})
-    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+    changes = {"model_type": request.param, "pad_token_id": 0, "num_hidden_layers": 2}
+    config = transformers.AutoConfig.for_model(**tiny | changes)
+    model = transformers.AutoModel.from_config(config)
+    for weight in model.parameters():
+        if weight.ndim == 1:  # biases and norms start as 0 and 1, which would hide a mix-up
+            weight.data += 0.2 * torch.randn_like(weight)
+    model.save_pretrained(tmp_path)
     transformers.AutoTokenizer.from_pretrained(encoders / "bare").save_pretrained(tmp_path)
     network = PretrainedEncoder(EncoderRecipe(encoder=str(tmp_path), rank=2)).eval()
     for weight in network.adapter().values():
         weight.normal_(std=0.1)
-    cases = list(batches(network.window, config.vocab_size))
-    expected = [torch_scores(network, *batch) for batch in cases]
-
+    cases = [
+        (*batch, torch_scores(network, *batch))
+        for batch in batches(network.window, config.vocab_size)
+    ]
     LargeModel(network, CALIBRATION).write(tmp_path)
-    int8 = on_cpu(tmp_path / INT8_GRAPH)
-    for (rows, variants), wanted in zip(cases, expected, strict=True):
-        for graph in (GRAPH, HALF_GRAPH):
-            scores = padded_scores(tmp_path / graph, rows, variants)
-            np.testing.assert_allclose(scores, wanted, atol=0.02)
+    return cases
+
+
+def test_every_graph_of_an_encoder_with_an_adapter_agrees_with_torch(adapted, tmp_path):
+    int8, half = on_cpu(tmp_path / INT8_GRAPH), cuda_operators.evaluator(tmp_path / HALF_GRAPH)
+    for rows, variants, wanted in adapted:
+        scores = padded_scores(tmp_path / GRAPH, rows, variants)
+        np.testing.assert_allclose(scores, wanted, atol=0.02)
+        (scores,) = half.run(None, {"ids": padded(rows), "variant": variants})
+        np.testing.assert_allclose(scores, wanted, atol=0.02)
         scores = int8.run(rows, variants)
         np.testing.assert_allclose(scores, wanted, atol=0.04)
         np.testing.assert_allclose(int8.run(rows[-1:], variants[-1:]), scores[-1:], atol=1e-6)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("graph", [GRAPH, HALF_GRAPH])
+def test_an_encoder_on_cuda_agrees_with_torch(adapted, tmp_path, graph):
+    window = max(len(row) for rows, _, _ in adapted for row in rows)
+    cuda = runtime.CudaRuntime(tmp_path / graph, runtime.ort.SessionOptions(), window, 0)
+    for rows, variants, wanted in adapted:
+        np.testing.assert_allclose(cuda.run(rows, variants), wanted, atol=0.02)
 
 
 def test_pruning_drops_the_units_that_do_nothing():

@@ -23,8 +23,9 @@ from sentuit_training.learning.calibration import Calibration
 Weights = Mapping[str, NDArray[Any]]
 Quantized = tuple[NDArray[np.int8], NDArray[np.float32]]
 TABLE, TABLE_SCALES = "embeddings.weight", "embeddings.scales"
+FUSED = "com.microsoft"
+"""The domain of ONNX Runtime's own operators."""
 
-_FUSED = "com.microsoft"
 _SMALLEST_SHARED_BYTES, _PAGE_BYTES = 2**20, 2**16
 _INT8 = 127
 
@@ -56,6 +57,12 @@ class Graph:
         output = output or f"{operator}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))
         return output
+
+    def outputs(self, count: int, operator: str, *inputs: str, **attributes: Any) -> list[str]:
+        """Adds a node that has several outputs."""
+        names = [f"{operator}_{len(self.nodes)}_{index}" for index in range(count)]
+        self.nodes.append(helper.make_node(operator, inputs, names, **attributes))
+        return names
 
     def cast(self, values: str, dtype: Any = None) -> str:
         to = helper.np_dtype_to_tensor_dtype(np.dtype(dtype or self.dtype))
@@ -100,9 +107,8 @@ class Graph:
         lengths = self._lengths()
         for name in (f"encoders.{index}" for index in range(self.layers.count)):
             projected = self._encoder_linear(states, f"{name}.query_key_value")
-            parts = [f"{name}.{part}" for part in ("query", "key", "value")]
-            self.nodes.append(helper.make_node("Split", [projected], parts, axis=2, num_outputs=3))
-            attended = self._attend(parts, lengths)
+            query_key_value = self.outputs(3, "Split", projected, axis=2, num_outputs=3)
+            attended = self._attend(query_key_value, lengths)
             merged = self._encoder_linear(attended, f"{name}.merge")
             states = self.norm(self.node("Add", merged, states), f"{name}.attention_norm")
             expanded = self._encoder_linear(states, f"{name}.expand")
@@ -129,7 +135,7 @@ class Graph:
 
     def _attend(self, parts: list[str], lengths: str) -> str:
         heads = self.layers.heads
-        return self.node("MultiHeadAttention", *parts, "", lengths, num_heads=heads, domain=_FUSED)
+        return self.node("MultiHeadAttention", *parts, "", lengths, num_heads=heads, domain=FUSED)
 
     def _encoder_linear(self, values: str, layer: str, activate: bool = False) -> str:
         values = self._activated(values) if activate else values
@@ -137,7 +143,7 @@ class Graph:
         return self.linear(self.clamp(values, -limit, limit) if limit else values, layer)
 
     def _activated(self, values: str) -> str:
-        domain = _FUSED if self.layers.activation == "Gelu" else None
+        domain = FUSED if self.layers.activation == "Gelu" else None
         return self.node(self.layers.activation, values, domain=domain)
 
     def _present(self) -> str:
@@ -193,7 +199,7 @@ class Int8Graph(Graph):
             self.node("QuantizeLinear", values, step, zero_point),
             self.constant(integers, np.int8),
             *(step, self.constant(scales.ravel()), zero_point, "", bias),
-            domain=_FUSED,
+            domain=FUSED,
         )
 
     def _lengths(self) -> str:
@@ -265,6 +271,6 @@ def _model(graph: Graph, tensors: list[TensorProto]) -> onnx.ModelProto:
     outputs = [describe("scores", TensorProto.FLOAT, ["batch", len(POLARITIES)])]
     return helper.make_model(
         helper.make_graph(graph.nodes, "sentuit", inputs, outputs, tensors),
-        opset_imports=[helper.make_opsetid("", graph.opset), helper.make_opsetid(_FUSED, 1)],
+        opset_imports=[helper.make_opsetid("", graph.opset), helper.make_opsetid(FUSED, 1)],
         ir_version=9,
     )

@@ -25,6 +25,7 @@ from sentuit_training.bundling.graph import (
     quantized_rows,
     save,
 )
+from sentuit_training.bundling.packed import PackedGraph
 from sentuit_training.learning.calibration import Calibration, calibrate
 from sentuit_training.learning.fitting import predict, truth_of
 from sentuit_training.learning.pretrained import POOLED_LIMIT, Pretrained, PretrainedEncoder
@@ -93,12 +94,11 @@ def _export_bert(network: PretrainedEncoder, calibration: Calibration, folder: P
     graphs = {
         GRAPH: Graph(weights, layers),
         INT8_GRAPH: Int8Graph(weights, layers),
-        HALF_GRAPH: Graph(weights, layers, np.float16),
+        HALF_GRAPH: PackedGraph(weights, layers),
     }
     for graph in graphs.values():
-        states = graph.encode(
-            graph.norm(graph.embed(), "embeddings.norm")
-        )  # (batch, length, width)
+        embedded = graph.norm(graph.embed(), "embeddings.norm")  # (batch, length, width)
+        states = graph.encode(embedded)
         pooled = graph.clamp(graph.pool(states), -POOLED_LIMIT, POOLED_LIMIT)  # (batch, width)
         graph.finish(graph.linear(pooled, "head"), calibration)
     save(graphs, folder)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sentuit.model.bundle import VARIANT_DETECTOR, VOTER, Bundle, open_bundle
-from sentuit.model.encoding import encoder_of
+from sentuit.model.encoding import Tokens, encoder_of
 from sentuit.model.runtime import open_runtime
 from sentuit.model.scoring import Evaluation, indices_of, score_by_variant
 from sentuit.model.tokenizer import tokenize
@@ -16,7 +16,6 @@ from sentuit.model.variants import Evidence, VariantDetector
 from sentuit.polarity import POLARITIES, Labelled
 from sentuit.settings import ModelSettings
 
-Tokens = Sequence[Sequence[str]]
 _EMPHASIS, _SHARPNESS = 200, 8
 
 
@@ -89,7 +88,7 @@ class Network:
     ) -> NDArray[np.float32]:
         """(texts, classes) probabilities."""
         rows = np.array([self._adapted.get(name, 0) for name in variants], np.int64)
-        encoded = list(map(self.encode, texts, tokens))
+        encoded = self.encode(texts, tokens)
         windows = list(chain.from_iterable(encoded))
         if len(windows) == len(texts):
             return self.runtime.run(windows, rows)

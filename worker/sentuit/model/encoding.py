@@ -10,8 +10,9 @@ from sentuit.model.vocabulary import Vocabulary
 from sentuit.text import unescape
 
 Windows = list[list[int]]
-Encoder = Callable[[str, Sequence[str]], Windows]
-"""Takes a text and its tweet tokens, and uses whichever its model was trained on."""
+Tokens = Sequence[Sequence[str]]
+Encoder = Callable[[Sequence[str], Tokens], list[Windows]]
+"""Takes texts and their tweet tokens, and uses whichever its model was trained on."""
 
 _MENTIONS = re.compile(r"(?:(?<!\w)@\w+\s*)+")
 _LINKS = re.compile(r"(?:https?://\S+\s*)+")
@@ -22,7 +23,7 @@ def encoder_of(bundle: Bundle) -> Encoder:
     if bundle.manifest.encoding == "pretrained":
         return _pretrained_encoder(bundle.folder / PRETRAINED_TOKENIZER, window)
     vocabulary = Vocabulary.read(bundle.folder / VOCABULARY)
-    return lambda _text, tokens: even_windows(vocabulary.encode(tokens), window)
+    return lambda _texts, tokens: [even_windows(vocabulary.encode(row), window) for row in tokens]
 
 
 def even_windows(ids: list[int], window: int) -> Windows:
@@ -44,8 +45,8 @@ def _pretrained_encoder(path: Path, window: int) -> Encoder:
     pretrained.no_padding()
     pretrained.enable_truncation(window)
 
-    def encode(text: str, _tokens: Sequence[str]) -> Windows:
-        first = pretrained.encode(masked(text) or ".")
-        return [part.ids for part in (first, *first.overflowing)]
+    def encode(texts: Sequence[str], _tokens: Tokens) -> list[Windows]:
+        encoded = pretrained.encode_batch_fast([masked(text) or "." for text in texts])
+        return [[part.ids for part in (first, *first.overflowing)] for first in encoded]
 
     return encode

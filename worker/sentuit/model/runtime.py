@@ -27,6 +27,10 @@ PADDING = -1
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 Rows = Sequence[Sequence[int]]
 
+_ERRORS = 3
+_ATTENTION_KERNELS = 2 | 16
+"""CUDA's memory-efficient kernel, or else the plain one. Flash attention is slower on tweets."""
+
 
 class Runtime(Protocol):
     device: str
@@ -39,7 +43,7 @@ def open_runtime(bundle: Bundle, settings: ModelSettings) -> Runtime:
     options = ort.SessionOptions()
     options.intra_op_num_threads = settings.threads or usable_cores()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.log_severity_level = 3
+    options.log_severity_level = _ERRORS
     reason, exact = "it was asked for", settings.precision == "float32"
     if settings.device != "cpu":
         graph, gpu = bundle.graph(GRAPH if exact else HALF_GRAPH), settings.device.partition(":")[2]
@@ -165,8 +169,10 @@ def _cuda_session(graph: Path, options: ort.SessionOptions, gpu: int) -> ort.Inf
     # ONNX Runtime prints its complaints, and standard output may be carrying results.
     with redirect_stdout(sys.stderr):
         ort.preload_dlls()
+    # Only errors: every session would warn of a missing plugin, which this wheel does not need.
+    ort.set_default_logger_severity(_ERRORS)
     # TF32 would make a tweet's scores depend on the shape of its batch.
-    provider = (CUDA, {"device_id": gpu, "use_tf32": 0})
+    provider = (CUDA, {"device_id": gpu, "use_tf32": 0, "sdpa_kernel": _ATTENTION_KERNELS})
     advice = "check the GPU's number, its driver and the CUDA libraries"
     try:
         with redirect_stdout(sys.stderr):
