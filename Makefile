@@ -27,6 +27,7 @@ gpu: .venv/.developing ## DATA=folder. Swaps in onnxruntime-gpu, then tests and 
 	$(BIN)/uv pip uninstall --python $(BIN)/python onnxruntime
 	$(BIN)/uv pip install --python $(BIN)/python --reinstall-package onnxruntime-gpu 'onnxruntime-gpu[cuda,cudnn]'
 	$(BIN)/pytest -m gpu
+	$(BIN)/pytest tests/training
 	$(BIN)/python -m benchmarks --data "$(DATA)" $(OPTIONS) gpu
 
 soak: .venv/.developing ## A million tweets through 200 random faults. SEED=n; OPTIONS=--help.

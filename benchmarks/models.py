@@ -21,6 +21,10 @@ def _rate(label, texts):
     return measure
 
 
+def _in_batches(score, size):
+    return lambda rows: [score(rows[start : start + size]) for start in range(0, len(rows), size)]
+
+
 def _accurate_in_pytorch(batch_size=256):
     """Scores rows of ids on CUDA in float16, with fused attention and batches of like lengths."""
     import torch
@@ -68,12 +72,17 @@ def gpu(bench):
     labeller = Labeller.load(bench.accurate, device="cuda", threads=1)
     network = labeller.classifier.network
     rows = [first_window for first_window, *_ in network.encode(texts, [])]
-    rates = bench.interleaved(
-        labelling=_rate(labeller.label, texts),
-        ours=_rate(lambda rows: network.runtime.run(rows, np.zeros(len(rows), np.int64)), rows),
-        theirs=_rate(_accurate_in_pytorch(), rows),
-    )
+    rates = bench.interleaved(labelling=_rate(labeller.label, texts))
     show("The accurate bundle on CUDA, tweets a second", rates["labelling"])
-    show("Its encoder alone", rates["ours"])
-    show("The same encoder in PyTorch, in float16", rates["theirs"])
-    show_ratio("Against PyTorch", rates["ours"], rates["theirs"])
+
+    def ours(batch):
+        return network.runtime.run(batch, np.zeros(len(batch), np.int64))
+
+    theirs = _accurate_in_pytorch()
+    # The more tweets PyTorch can sort by length, the less padding it needs.
+    for size in (1000, len(rows)):
+        rates = bench.interleaved(
+            ours=_rate(_in_batches(ours, size), rows), theirs=_rate(_in_batches(theirs, size), rows)
+        )
+        show(f"Its encoder alone, given {size:,} tweets at a time", rates["ours"])
+        show_ratio("Against the same encoder in PyTorch", rates["ours"], rates["theirs"])

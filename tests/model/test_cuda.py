@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sentuit import Labeller
+from sentuit import Labeller, SentuitError
 from sentuit.model import runtime
 from sentuit.model.bundle import HALF_GRAPH, open_bundle
 from tests.support.samples import SPANISH
@@ -64,3 +64,9 @@ def test_no_heavy_node_falls_back_to_the_cpu(tmp_path):
         if event.get("op_name") in HEAVY and "provider" in event
     }
     assert providers == {runtime.CUDA}
+
+
+def test_a_gpu_that_is_not_there_is_named_and_nothing_is_printed(capsys):
+    with pytest.raises(SentuitError, match=r"GPU 99 \(Invalid device ID: 99\)"):
+        Labeller.load(FOLDER, device="cuda:99")
+    assert capsys.readouterr().out == ""

@@ -22,7 +22,7 @@ def opened(device):
 @pytest.fixture
 def pretend_cuda(monkeypatch):
     class Session(runtime.ort.InferenceSession):
-        shapes, most_rows, starts = set(), 64, True
+        shapes, most_tokens, starts, complaint = set(), 4000, True, "out of memory"
 
         def __init__(self, graph, options, providers, **more):
             super().__init__(graph, options, providers=[runtime.CPU])
@@ -34,8 +34,8 @@ def pretend_cuda(monkeypatch):
 
     def padded(rows, length=None):
         if length:
-            if len(rows) > Session.most_rows:
-                raise RuntimeError("BFCArena: Failed to allocate memory for requested buffer")
+            if len(rows) * length > Session.most_tokens:
+                raise RuntimeError(Session.complaint)
             Session.shapes.add((len(rows), length))
         return real_padded(rows, length)
 
@@ -46,18 +46,26 @@ def pretend_cuda(monkeypatch):
     return Session
 
 
-def test_cuda_uses_only_warmed_shapes_and_shrinks_when_out_of_memory(pretend_cuda):
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "BFCArena: Failed to allocate memory for requested buffer",
+        "CUBLAS failure 3: the resource allocation failed",
+    ],
+)
+def test_cuda_uses_only_warmed_shapes_and_shrinks_when_out_of_memory(pretend_cuda, complaint):
+    pretend_cuda.complaint = complaint
     expected = opened("cpu").run(ROWS, POOLED)
     cuda = opened("cuda:1")
     warmed = set(pretend_cuda.shapes)
-    assert (cuda.device, cuda.batch_sizes) == ("cuda:1", [8, 64])
+    assert (cuda.device, cuda.budgets) == ("cuda:1", [384, 3072])
     np.testing.assert_allclose(cuda.run(ROWS, POOLED), expected, atol=1e-4)
     assert pretend_cuda.shapes == warmed
 
-    pretend_cuda.most_rows = 20
+    pretend_cuda.most_tokens = 1000
     np.testing.assert_allclose(cuda.run(ROWS, POOLED), expected, atol=1e-4)
-    assert cuda.batch_sizes == [8, 16]
-    pretend_cuda.most_rows = 0
+    assert cuda.budgets == [384, 768]
+    pretend_cuda.most_tokens = 0
     with pytest.raises(SentuitError, match="no memory"):
         cuda.run(ROWS, POOLED)
 
@@ -71,6 +79,26 @@ def test_a_provider_that_silently_falls_back_is_an_error_for_cuda_and_a_log_line
     with caplog.at_level(logging.INFO):
         assert opened("auto").device == "cpu"
     assert "CUDA did not start" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "cause", ["CUDA failure 100: no CUDA-capable device is detected", "Invalid device ID: 3"]
+)
+def test_a_provider_that_fails_gives_its_cause_without_the_noise(pretend_cuda, monkeypatch, cause):
+    def fail(*_, **options):
+        assert options == {"enable_fallback": False}
+        raise RuntimeError(f"/src/cuda_call.cc:154 void CudaCall(int) {cause} ; GPU=-1 ; line=73")
+
+    monkeypatch.setattr(runtime.ort, "InferenceSession", fail)
+    with pytest.raises(SentuitError, match=rf"CUDA did not start on GPU 3 \({cause}\): check"):
+        opened("cuda:3")
+
+
+def test_a_gpu_that_fails_its_first_runs_is_not_used(pretend_cuda):
+    pretend_cuda.most_tokens, pretend_cuda.complaint = 0, "CUBLAS failure 1: not initialized"
+    with pytest.raises(SentuitError, match=r"CUDA did not start.*not initialized"):
+        opened("cuda")
+    assert opened("auto").device == "cpu"
 
 
 def test_complaints_about_missing_cuda_libraries_stay_out_of_the_results(

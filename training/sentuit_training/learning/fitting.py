@@ -182,6 +182,7 @@ def _save(
         "optimizer": optimizer.state_dict(),
         "done": done,
         "random": torch.get_rng_state(),
+        "cuda_random": torch.cuda.get_rng_state_all()[:1],  # empty without a GPU
     }
     with atomic_write(path) as partial:
         torch.save(state, partial)
@@ -194,4 +195,5 @@ def _resume(path: Path | None, network: nn.Module, optimizer: torch.optim.AdamW)
     network.load_state_dict(state["weights"], strict=False)
     optimizer.load_state_dict(state["optimizer"])
     torch.set_rng_state(state["random"])
+    torch.cuda.set_rng_state_all(state.get("cuda_random", []))
     return int(state["done"])

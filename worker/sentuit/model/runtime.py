@@ -2,11 +2,12 @@
 
 import logging
 import os
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import Protocol
 
@@ -28,8 +29,15 @@ CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 Rows = Sequence[Sequence[int]]
 
 _ERRORS = 3
-_ATTENTION_KERNELS = 2 | 16
-"""CUDA's memory-efficient kernel, or else the plain one. Flash attention is slower on tweets."""
+_CUDA_OPTIONS = {
+    # TF32 would make a tweet's scores depend on the shape of its batch.
+    "use_tf32": 0,
+    # Memory-efficient attention (2), or else plain (16). Flash attention is slower on tweets.
+    "sdpa_kernel": 2 | 16,
+    # By default it takes twice as much memory each time, which other processes may need.
+    "arena_extend_strategy": "kSameAsRequested",
+}
+_CAUSE = re.compile(r"CU[A-Z]+ failure [^;]+|Invalid device ID: \d+|Failed to allocate memory")
 
 
 class Runtime(Protocol):
@@ -40,15 +48,12 @@ class Runtime(Protocol):
 
 
 def open_runtime(bundle: Bundle, settings: ModelSettings) -> Runtime:
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = settings.threads or usable_cores()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.log_severity_level = _ERRORS
+    threads = settings.threads or usable_cores()
     reason, exact = "it was asked for", settings.precision == "float32"
     if settings.device != "cpu":
         graph, gpu = bundle.graph(GRAPH if exact else HALF_GRAPH), settings.device.partition(":")[2]
         try:
-            runtime = CudaRuntime(graph, options, bundle.manifest.window, int(gpu or 0))
+            runtime = CudaRuntime(graph, _options(threads), bundle.manifest.window, int(gpu or 0))
         except SentuitError as error:
             if settings.device != "auto":
                 raise
@@ -56,8 +61,16 @@ def open_runtime(bundle: Bundle, settings: ModelSettings) -> Runtime:
         else:
             log.info("inference runs on %s: the CUDA provider is in use", runtime.device)
             return runtime
-    log.info("inference runs on cpu with %d threads: %s", options.intra_op_num_threads, reason)
-    return CpuRuntime(bundle.graph(GRAPH if exact else INT8_GRAPH), options)
+    log.info("inference runs on cpu with %d threads: %s", threads, reason)
+    return CpuRuntime(bundle.graph(GRAPH if exact else INT8_GRAPH), _options(threads))
+
+
+def _options(threads: int) -> ort.SessionOptions:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = _ERRORS
+    return options
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
@@ -104,34 +117,49 @@ class CpuRuntime:
 
 
 class CudaRuntime:
-    """Pads to a few fixed shapes, each warmed up, because CUDA plans anew for every shape."""
+    """Pads to a few fixed shapes, each warmed up, because CUDA plans anew for every shape.
+
+    A shape is one of three lengths, with as many rows as fill one of three budgets of tokens.
+    """
 
     def __init__(self, graph: Path, options: ort.SessionOptions, window: int, gpu: int) -> None:
         self.device = f"cuda:{gpu}"
-        self.session = _cuda_session(graph, options, gpu)
-        self.batch_sizes = [8, 64, 512]
+        self.budgets = [384, 3072, 24_576]
         self._lengths = sorted({min(length, window) for length in (24, 48, window)})
-        for length in self._lengths:
-            for size in list(self.batch_sizes):
+        advice = "check the GPU's number, its free memory, its driver and the CUDA libraries"
+        if CUDA not in ort.get_available_providers():
+            raise SentuitError(
+                "this ONNX Runtime has no CUDA provider (for a GPU, replace onnxruntime with "
+                "onnxruntime-gpu)"
+            )
+        try:
+            self.session = _cuda_session(graph, options, gpu)
+            for budget, length in product(list(self.budgets), self._lengths):
+                size = _rows_in(budget, length)
                 self.run([[0] * length] * size, np.zeros(size, np.int64))
+        except Exception as error:
+            message = f"CUDA did not start on GPU {gpu} ({_cause(error)}): {advice}"
+            raise SentuitError(message) from error
 
     def run(self, rows: Rows, variants: NDArray[np.int64]) -> NDArray[np.float32]:
         scores = np.empty((len(rows), len(POLARITIES)), np.float32)
         waiting = np.argsort([-len(row) for row in rows], kind="stable")
         while len(waiting):
-            group = waiting[: self.batch_sizes[-1]]
+            length = next(length for length in self._lengths if length >= len(rows[waiting[0]]))
+            group = waiting[: _rows_in(self.budgets[-1], length)]
             try:
-                scores[group] = self._run_shaped([rows[row] for row in group], variants[group])
+                scores[group] = self._run_padded([rows[n] for n in group], variants[group], length)
             except Exception as error:  # ONNX Runtime's errors share no narrower base
                 self._shrink_after(error)
             else:
                 waiting = waiting[len(group) :]
         return scores
 
-    def _run_shaped(self, rows: Rows, variants: NDArray[np.int64]) -> NDArray[np.float32]:
-        size = next(size for size in self.batch_sizes if size >= len(rows))
-        length = next(length for length in self._lengths if length >= len(rows[0]))
-        filler = size - len(rows)
+    def _run_padded(
+        self, rows: Rows, variants: NDArray[np.int64], length: int
+    ) -> NDArray[np.float32]:
+        sizes = (_rows_in(budget, length) for budget in self.budgets)
+        filler = next(size for size in sizes if size >= len(rows)) - len(rows)
         binding = self.session.io_binding()
         # The binding borrows these arrays, so they must outlive the run.
         ids, variants = padded([*rows, *[[0]] * filler], length), np.pad(variants, (0, filler))
@@ -142,14 +170,18 @@ class CudaRuntime:
         return np.asarray(binding.copy_outputs_to_cpu()[0][: len(rows)])
 
     def _shrink_after(self, error: Exception) -> None:
-        signs = ("out of memory", "failed to allocate", "alloc_failed")
+        signs = ("out of memory", "failed to allocate", "alloc_failed", "allocation failed")
         if not any(sign in str(error).lower() for sign in signs):
             raise error
-        largest = self.batch_sizes[-1] // 2
-        if not largest:
+        largest = self.budgets[-1] // 2
+        if largest < self._lengths[-1]:
             raise SentuitError(f"{self.device} has no memory for even one tweet") from error
-        self.batch_sizes = [size for size in self.batch_sizes if size < largest] + [largest]
-        log.warning("%s ran out of memory: batches now hold at most %d", self.device, largest)
+        self.budgets = [budget for budget in self.budgets if budget < largest] + [largest]
+        log.warning("%s ran out of memory: a batch now holds %d tokens", self.device, largest)
+
+
+def _rows_in(budget: int, length: int) -> int:
+    return max(1, budget // length)
 
 
 def padded(rows: Rows, length: int | None = None) -> NDArray[np.int64]:
@@ -161,27 +193,22 @@ def padded(rows: Rows, length: int | None = None) -> NDArray[np.int64]:
 
 
 def _cuda_session(graph: Path, options: ort.SessionOptions, gpu: int) -> ort.InferenceSession:
-    if CUDA not in ort.get_available_providers():
-        raise SentuitError(
-            "this ONNX Runtime has no CUDA provider (for a GPU, replace onnxruntime with "
-            "onnxruntime-gpu)"
-        )
     # ONNX Runtime prints its complaints, and standard output may be carrying results.
     with redirect_stdout(sys.stderr):
         ort.preload_dlls()
     # Only errors: every session would warn of a missing plugin, which this wheel does not need.
     ort.set_default_logger_severity(_ERRORS)
-    # TF32 would make a tweet's scores depend on the shape of its batch.
-    provider = (CUDA, {"device_id": gpu, "use_tf32": 0, "sdpa_kernel": _ATTENTION_KERNELS})
-    advice = "check the GPU's number, its driver and the CUDA libraries"
-    try:
-        with redirect_stdout(sys.stderr):
-            session = ort.InferenceSession(graph, options, providers=[provider, CPU])
-    except Exception as error:
-        cause = str(error).partition("\n")[0]
-        raise SentuitError(f"CUDA did not start on GPU {gpu} ({cause}): {advice}") from error
-    # Asking for CUDA without it only prints a warning.
+    # Otherwise each shape would reserve a block of memory of its own.
+    options.enable_mem_pattern = False
+    provider = CUDA, {"device_id": gpu} | _CUDA_OPTIONS
+    session = ort.InferenceSession(graph, options, [provider, CPU], enable_fallback=False)
+    # Asking for CUDA without its libraries only prints a warning.
     if CUDA not in session.get_providers():
-        raise SentuitError(f"CUDA did not start on GPU {gpu}: {advice}")
-    session.disable_fallback()
+        raise SentuitError("its provider did not load")
     return session
+
+
+def _cause(error: Exception) -> str:
+    """What went wrong, without the C++ signatures and paths that ONNX Runtime puts around it."""
+    cause = _CAUSE.search(str(error))
+    return cause[0].strip() if cause else str(error).partition("\n")[0]
