@@ -5,10 +5,10 @@ import time
 from collections import defaultdict
 
 import numpy as np
-import orjson
 
 from benchmarks.harness import pinned, show, show_ratio
 from sentuit import Labeller
+from sentuit.files.writing import json_lines
 from sentuit.labelling import Message
 from sentuit.model.tokenizer import tokenize
 from tests.support.commands import SENTUIT
@@ -90,6 +90,6 @@ def stages(bench):
             timed("Inference", classifier.runtime.run, rows, np.zeros(len(rows), np.int64))
             outcomes = labeller.outcomes([Message(read, "t", 0, 0) for read in items])
             results = [outcome.value for outcome in outcomes if outcome.post]
-            timed("Write JSON", each, orjson.dumps, results)
+            timed("Write JSON", json_lines, results)
     for name, microseconds in costs.items():
         show(name, microseconds, ".0f", " µs")

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sentuit.model import tokenizer
 from sentuit.model.encoding import even_windows
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.vocabulary import Vocabulary
@@ -36,6 +37,19 @@ def test_tokens(text, tokens):
 def test_any_text_gives_tokens_that_a_vocabulary_file_can_hold(text):
     tokens = tokenize(text)
     assert "\n".join(tokens).encode().decode().split() == tokens
+
+
+@given(st.text(st.characters(categories=["L"]) | st.sampled_from("xXdDuUoOja"), min_size=1))
+def test_a_word_gives_the_same_tokens_with_a_comma_after_it(word):
+    assert tokenize(f"{word},") == [*tokenize(word), ","]
+
+
+def test_the_cache_of_chunks_stays_bounded(monkeypatch):
+    monkeypatch.setattr(tokenizer, "_MOST_CACHED_CHUNKS", 10)
+    monkeypatch.setattr(tokenizer, "_TOKENS_OF", cache := tokenizer._Cache())
+    numbers = [*map(str, range(25)), "1" * 50]
+    assert tokenize(" ".join(numbers)) == numbers
+    assert list(cache) == numbers[20:25]
 
 
 def test_unknown_words_are_spelled_in_pieces():

@@ -1,5 +1,6 @@
 """Commands that need no servers."""
 
+import atexit
 import gc
 import json
 from collections.abc import Callable, Iterator
@@ -39,6 +40,7 @@ def label(file: Path, as_csv: bool, **given: Any) -> None:
       sentuit label tweets.csv --csv > labelled.csv
     """
     gc.set_threshold(50_000)  # a batch makes many objects and no cycles: collect far less often
+    atexit.register(gc.freeze)  # a last collection, at exit, would take a tenth of a second
     from sentuit.files import writing
     from sentuit.settings.files import FileSettings
 

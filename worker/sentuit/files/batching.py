@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sentuit.errors import SentuitError
 from sentuit.tweets.post import Line
 
-MAX_LINES, MAX_BYTES = 1000, 4 * 2**20
+MAX_LINES, MAX_BYTES = 2000, 4 * 2**20
 
 
 class _Batch:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import orjson
+import msgspec
 
 from sentuit.polarity import POLARITIES
 
@@ -19,7 +19,7 @@ _LIKE_A_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 
 
 def json_lines(results: Iterable[Mapping[str, Any]]) -> bytes:
-    return b"".join([orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE) for result in results])
+    return msgspec.json.Encoder().encode_lines(results)
 
 
 def result_header(keep: Sequence[str] = ()) -> bytes:
@@ -53,4 +53,4 @@ def _cell(value: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running a text as a formula."""
     if isinstance(value, str):
         return f"'{value}" if _LIKE_A_FORMULA.match(value) else value
-    return orjson.dumps(value).decode() if isinstance(value, dict | list) else value
+    return msgspec.json.encode(value).decode() if isinstance(value, dict | list) else value

@@ -4,7 +4,7 @@ Any change to its output must raise VERSION, so that bundles trained on the old 
 """
 
 import re
-from functools import lru_cache
+from itertools import chain
 
 from sentuit.text import LINK, unescape, without_accents
 
@@ -12,7 +12,7 @@ VERSION = 1
 
 MARKERS = USER, URL, CAPITALS, LENGTHENED = "<user>", "<url>", "<caps>", "<long>"
 _SAID_ONCE = (USER, URL, CAPITALS)
-_LONGEST_CACHED_CHUNK = 40
+_LONGEST_CACHED_CHUNK, _MOST_CACHED_CHUNKS = 40, 85_000
 
 _TOKEN = re.compile(
     f"(?P<url>{LINK})"
@@ -41,9 +41,7 @@ _REPEAT = re.compile(r"(.)\1+")
 
 def tokenize(text: str) -> list[str]:
     """Lower-case words without accents, emoji, emoticons, punctuation and markers."""
-    tokens: list[str] = []
-    for chunk in text.split():
-        tokens += _cached_split(chunk) if len(chunk) <= _LONGEST_CACHED_CHUNK else _split(chunk)
+    tokens = list(chain.from_iterable(map(_TOKENS_OF.__getitem__, text.split())))
     for marker in _SAID_ONCE:
         if tokens.count(marker) > 1:
             after = tokens.index(marker) + 1
@@ -52,8 +50,11 @@ def tokenize(text: str) -> list[str]:
 
 
 def _split(chunk: str) -> tuple[str, ...]:
+    plain = without_accents(unescape(chunk) if "&" in chunk else chunk)
+    if plain.isalpha() and plain[0] not in "xX":  # one word, and not the face xD
+        return tuple(_word(plain))
     tokens: list[str] = []
-    for match in _TOKEN.finditer(without_accents(unescape(chunk) if "&" in chunk else chunk)):
+    for match in _TOKEN.finditer(plain):
         kind, written = match.lastgroup, match[0]
         if kind == "word":
             tokens += _word(written)
@@ -76,7 +77,19 @@ def _split(chunk: str) -> tuple[str, ...]:
     return tuple(tokens)
 
 
-_cached_split = lru_cache(maxsize=1 << 16)(_split)
+class _Cache(dict[str, tuple[str, ...]]):
+    """Each chunk's tokens. It empties when full, which costs less than `lru_cache`'s ordering."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        tokens = _split(chunk)
+        if len(chunk) <= _LONGEST_CACHED_CHUNK:
+            if len(self) >= _MOST_CACHED_CHUNKS:
+                self.clear()
+            self[chunk] = tokens
+        return tokens
+
+
+_TOKENS_OF = _Cache()
 
 
 def _word(written: str) -> list[str]:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-import orjson
+import msgspec
 
 from sentuit.errors import SentuitError
 from sentuit.kafka.records import Outgoing, Record
@@ -137,7 +137,7 @@ class Destinations:
                 output.records.append(self._reject(value, source, origins[place]))
                 output.reasons[value.reason] += 1
             elif isinstance(value, Delete):
-                notice = orjson.dumps(value._asdict() | {"source": source})
+                notice = msgspec.json.encode(value._asdict() | {"source": source})
                 output.records.append(Outgoing(self._deletes, notice, value.id.encode()))
                 output.deletes += 1
             else:
@@ -146,7 +146,7 @@ class Destinations:
 
     def _result(self, result: Result, post: Post, origin: Record) -> Outgoing | Reject:
         key = result["id"].encode() if origin.key is None else origin.key
-        value = memoryview(orjson.dumps(result)).tobytes()  # orjson's own has kilobytes to spare
+        value = msgspec.json.encode(result)  # orjson's bytes would each hold 8 kB
         record = Outgoing(self._output, value, key, origin.headers)
         if _key_and_header_bytes(origin) > MAX_KEY_AND_HEADER_BYTES:
             detail = f"the key and headers have over {MAX_KEY_AND_HEADER_BYTES:,} bytes"
