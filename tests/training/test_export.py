@@ -9,7 +9,7 @@ from sentuit.model.bundle import GRAPH, HALF_GRAPH, INT8_GRAPH, open_bundle
 from sentuit.model.runtime import padded
 from sentuit_training.bundling.export import export, load_network
 from sentuit_training.bundling.graph import quantized_matrix
-from sentuit_training.bundling.large import LargeModel
+from sentuit_training.bundling.large import ADAPTER, LargeModel
 from sentuit_training.bundling.records import Recipe
 from sentuit_training.learning.calibration import Calibration
 from sentuit_training.learning.network import TweetNetwork, kept_words
@@ -145,6 +145,10 @@ def test_every_graph_of_an_encoder_with_an_adapter_agrees_with_torch(adapted, tm
         scores = int8.run(rows, variants)
         np.testing.assert_allclose(scores, wanted, atol=0.04)
         np.testing.assert_allclose(int8.run(rows[-1:], variants[-1:]), scores[-1:], atol=1e-6)
+
+
+def test_whoever_can_read_a_graph_can_read_the_adapter(adapted, tmp_path):
+    assert (tmp_path / ADAPTER).stat().st_mode == (tmp_path / GRAPH).stat().st_mode
 
 
 @pytest.mark.gpu

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import save_file
+from safetensors.torch import save as serialize
 from torch import Tensor, nn
 
 from sentuit.model.bundle import GRAPH, HALF_GRAPH, INT8_GRAPH, PRETRAINED_TOKENIZER
@@ -73,7 +73,9 @@ class LargeModel:
         network = self.network.cpu().eval()
         network.tokenizer.backend_tokenizer.save(str(folder / PRETRAINED_TOKENIZER))
         if isinstance(network, PretrainedEncoder) and network.recipe.rank:
-            save_file({name: w.half() for name, w in network.adapter().items()}, folder / ADAPTER)
+            adapter = {name: weight.half() for name, weight in network.adapter().items()}
+            # safetensors' own `save_file` makes a file that only its owner can read.
+            (folder / ADAPTER).write_bytes(serialize(adapter))
             network.merge_adapter()
         if isinstance(network, PretrainedEncoder) and _is_bert(network.model.config):
             _export_bert(network, self.calibration, folder)
