@@ -12,7 +12,7 @@ from benchmarks.harness import CORES, Bench, pinned, row
 USUAL = """
     labelling.release labelling.cores labelling.start labelling.stages
     streaming.worker streaming.latency streaming.distance
-    models.accurate streaming.accurate_worker interfaces.interfaces heavy.heavy
+    models.accurate streaming.accurate_worker interfaces.interfaces heavy.heavy heavy.outages
     streaming.counter counting.counting subjects.subjects dashboard.dashboard
 """.split()
 ON_REQUEST = "labelling.label_scale streaming.worker_scale models.gpu".split()

@@ -4,7 +4,7 @@ import subprocess
 import threading
 from contextlib import suppress
 
-from benchmarks.harness import row
+from benchmarks.harness import row, show
 from benchmarks.streaming import fill
 from tests.support.commands import SENTUIT
 from tests.support.heavy import padded, retweet_page
@@ -52,3 +52,21 @@ def _usage(process):
     except AssertionError as error:
         return f"{process.peak_mb:,.0f} MB", f"failed: {str(error).strip().splitlines()[-1]}"
     return f"{usage.peak_mb:,.0f} MB", f"{usage.cpu_seconds:.1f} s"
+
+
+def outages(bench):
+    """One worker draining real tweets, and some records of 7 MB, while Redis keeps failing."""
+    messages = bench.messages(bench.sized(500_000))
+    for place in range(0, len(messages), 20_000):
+        messages[place] = padded(TWEET)
+    with bench.pipeline() as pipeline:
+        options = {"compression.type": "zstd", "message.max.bytes": 10**7}
+        fill(pipeline, pipeline.input, messages, **options)
+        with bench.start([SENTUIT, "run", "--drain"], pipeline.settings) as process:
+            count = 0
+            while process.alive_after(2) and count < 20:
+                pipeline.redis.config_set("maxmemory", 1)
+                process.alive_after(1)
+                pipeline.redis.config_set("maxmemory", 0)
+                count += 1
+            show(f"Peak memory through {count} outages", [process.finish().peak_mb], unit=" MB")

@@ -2,9 +2,13 @@
 
 import json
 import signal
+import threading
+import weakref
 
 import pytest
 
+from sentuit.errors import Unavailable
+from sentuit.stream.loop import Loop
 from tests.support.faulty_worker import STEPS
 from tests.support.servers import until
 
@@ -91,3 +95,24 @@ def renamed_bundle(bundle_copy):
     manifest = json.loads((bundle_copy / "manifest.json").read_text())
     (bundle_copy / "manifest.json").write_text(json.dumps(manifest | {"name": "next"}))
     return bundle_copy
+
+
+def test_a_failed_session_is_freed_before_the_next_one_starts(pipeline):
+    class Client:
+        def __init__(self):
+            self.cycle = self
+
+    clients, earlier_alive = weakref.WeakSet(), []
+
+    class Failing(Loop):
+        name = "failing"
+
+        def session(self, cluster):
+            earlier_alive.append(len(clients))
+            clients.add(client := Client())
+            if len(earlier_alive) == 3:
+                self.stopping.set()
+            raise Unavailable(f"{type(client).__name__} lost its connection")
+
+    Failing(pipeline.cluster.settings, threading.Event()).run()
+    assert earlier_alive == [0, 0, 0]

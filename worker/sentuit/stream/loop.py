@@ -1,5 +1,6 @@
 """What both loops share: run until stopped, and start afresh after any transient fault."""
 
+import gc
 import logging
 import math
 import threading
@@ -27,7 +28,7 @@ class Loop(ABC):
         self.stopping = stopping
         self.active_at = time.monotonic()
         self.worked_at: float | None = None
-        self.fault: Unavailable | None = None
+        self.fault: str | None = None
         self.failure: SentuitError | None = None
         self._backoff, self._crashes = Backoff(), 0
         self._recreation: Timer | None = None
@@ -45,6 +46,7 @@ class Loop(ABC):
 
     def run(self) -> None:
         while not self.stopping.is_set():
+            gc.collect()  # the last session's clients, with their buffers, are in reference cycles
             try:
                 with open_cluster(self.settings) as cluster:
                     self.session(cluster)
@@ -84,9 +86,9 @@ class Loop(ABC):
         return list(filter(None, topics)) if all(topics) else cluster.ensure(*names)
 
     def _back_off(self, fault: Unavailable) -> None:
-        if str(fault) != str(self.fault) and not self.stopping.is_set():
+        if str(fault) != self.fault and not self.stopping.is_set():
             log.warning("trying again: %s", fault, extra={"loop": self.name})
-        self.fault, self.active_at = fault, time.monotonic()
+        self.fault, self.active_at = str(fault), time.monotonic()
         metrics.RESTARTS.labels(self.name).inc()
         self.stopping.wait(self._backoff.pause())
 

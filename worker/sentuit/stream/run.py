@@ -1,7 +1,9 @@
 """`sentuit run`: runs the loops until a signal, a permanent fault or a drained topic."""
 
+import ctypes
 import gc
 import logging
+import platform
 import signal
 import threading
 import time
@@ -21,6 +23,7 @@ from sentuit.stream.loop import Loop
 log = logging.getLogger(__name__)
 
 _STOP_WITHIN_SECONDS = 8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def run_worker(
@@ -30,6 +33,7 @@ def run_worker(
     on_serving: Callable[[int], object] = lambda port: None,
 ) -> None:
     """`on_serving` is told the port of the metrics and health checks."""
+    _give_back_freed_memory()
     stopping = threading.Event()
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -65,3 +69,11 @@ def run_worker(
     if ending and not ending.drained:
         raise SentuitError("stopped before the input was drained: run it again to go on")
     log.info("drained" if ending else "stopped")
+
+
+def _give_back_freed_memory() -> None:
+    """After one large record, glibc would keep tens of freed megabytes for each thread."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 2 * 2**20)
