@@ -87,7 +87,7 @@ class Loop(ABC):
 
     def _back_off(self, fault: Unavailable) -> None:
         if str(fault) != self.fault and not self.stopping.is_set():
-            log.warning("trying again: %s", fault, extra={"loop": self.name})
+            log.warning("trying again: %s", str(fault), extra={"loop": self.name})
         self.fault, self.active_at = str(fault), time.monotonic()
         metrics.RESTARTS.labels(self.name).inc()
         self.stopping.wait(self._backoff.pause())
