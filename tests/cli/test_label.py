@@ -14,7 +14,7 @@ import pytest
 
 from sentuit.labelling import file as label_file
 from sentuit.model.bundle import WEIGHTS
-from sentuit.settings.files import FileSettings
+from sentuit.settings import FileSettings
 from tests.support.commands import SENTUIT, environment, error_line, sentuit
 from tests.support.samples import SAMPLE_FILE, SPANISH
 from tests.support.servers import PATIENCE, free_port

@@ -1,7 +1,7 @@
 import pytest
 
 from sentuit.files.formats import read_file
-from sentuit.settings.files import FileSettings
+from sentuit.settings import FileSettings
 from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import Reject
 

@@ -12,7 +12,7 @@ from sentuit import SentuitError
 from sentuit.files import streams
 from sentuit.files.batching import MAX_BYTES, live_batches
 from sentuit.files.formats import read_file
-from sentuit.settings.files import FileSettings
+from sentuit.settings import FileSettings
 from sentuit.tweets.post import Line
 
 EXPORTS = Path(__file__).with_name("exports")

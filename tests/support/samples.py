@@ -1,6 +1,6 @@
 import json
 
-from sentuit.settings.reading import ReadingSettings
+from sentuit.settings import ReadingSettings
 from sentuit.tweets.messages import MessageReader
 from tests.support.servers import ROOT
 

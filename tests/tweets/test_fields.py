@@ -1,7 +1,7 @@
 import pytest
 
 from sentuit.errors import SentuitError
-from sentuit.settings.reading import ReadingSettings
+from sentuit.settings import ReadingSettings
 from sentuit.tweets.messages import MessageReader
 from tests.support.samples import read, read_all
 

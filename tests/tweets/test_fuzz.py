@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sentuit.results import Delete
-from sentuit.settings.reading import ReadingSettings
+from sentuit.settings import ReadingSettings
 from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import NAMES, Post, Reject
 

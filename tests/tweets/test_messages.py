@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sentuit.settings.reading import ReadingSettings
+from sentuit.settings import ReadingSettings
 from sentuit.tweets import post as limits
 from sentuit.tweets.messages import MessageReader, row_message
 from tests.support.samples import read, read_all

@@ -34,7 +34,7 @@ from sentuit.polarity import POLARITIES, Labelled
 from sentuit.querying.comparing import changes, second_opinion
 from sentuit.querying.sheets import sheet_bytes
 from sentuit.results import Delete, Result
-from sentuit.settings.files import FileSettings
+from sentuit.settings import FileSettings
 
 
 @click.command()

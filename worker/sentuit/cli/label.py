@@ -15,7 +15,7 @@ from sentuit.labelling.deletes import delete_keys, marked
 from sentuit.labelling.file import label_lines
 from sentuit.labelling.summary import Summary
 from sentuit.results import Delete, Result
-from sentuit.settings.files import FileSettings
+from sentuit.settings import FileSettings
 from sentuit.tweets.messages import MessageReader
 
 

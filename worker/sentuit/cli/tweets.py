@@ -9,7 +9,7 @@ from sentuit.cli import printing
 from sentuit.cli.selection import open_counts, selection
 from sentuit.files.results import json_lines, result_cells, result_columns
 from sentuit.files.writing import csv_lines
-from sentuit.settings.files import FileSettings
+from sentuit.settings import FileSettings
 
 _FIRST_BATCH, _LATER_BATCHES = 1000, 100
 

@@ -18,7 +18,7 @@ from sentuit.files.json_tables import MAX_DOCUMENT_BYTES, unfolded
 from sentuit.files.json_values import json_values
 from sentuit.files.streams import Lines, Progress, coming
 from sentuit.files.tables import HEADER_WITHIN_LINES, NoHeader, has_header, text_table
-from sentuit.settings.files import FileSettings
+from sentuit.settings import FileSettings
 from sentuit.tweets.decoding import is_json_string
 from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import MAX_RECORD_BYTES, Line, Reject, Unreadable

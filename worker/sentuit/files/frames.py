@@ -10,7 +10,7 @@ from narwhals.exceptions import DuplicateError
 from sentuit.errors import SentuitError
 from sentuit.files.dates import with_date_order
 from sentuit.files.streams import Progress
-from sentuit.settings.reading import ReadingSettings
+from sentuit.settings import ReadingSettings
 from sentuit.tweets.messages import MessageReader, row_message
 from sentuit.tweets.post import Json, Line
 

@@ -13,7 +13,7 @@ from sentuit.files.results import typed_cell
 from sentuit.files.streams import as_utf8, file_size, look_ahead, opened, unpacked_chunks
 from sentuit.files.writing import without_formula_guard
 from sentuit.polarity import POLARITIES, Labelled, Mark, Polarity
-from sentuit.settings.files import FileSettings
+from sentuit.settings import FileSettings
 from sentuit.tweets.countries import MISSING, SPANISH_SPEAKING, country_of, plain
 from sentuit.tweets.escapes import restored
 from sentuit.tweets.fields import Fields, at, normalized, values_at

@@ -17,7 +17,7 @@ from sentuit.labelling.summary import Summary
 from sentuit.model.bundle import bundle_folder
 from sentuit.model.runtime import usable_cores
 from sentuit.results import Delete, Result, Source
-from sentuit.settings.files import FileSettings
+from sentuit.settings import FileSettings
 from sentuit.tweets.post import Line, Reject
 
 Rendered = TypeVar("Rendered")

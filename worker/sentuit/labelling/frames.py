@@ -12,7 +12,7 @@ from sentuit.files.results import COLUMNS, result_cells, result_columns
 from sentuit.labelling.deletes import delete_keys, marked
 from sentuit.labelling.labeller import Labeller, Message
 from sentuit.results import Delete, Result
-from sentuit.settings.reading import ReadingSettings
+from sentuit.settings import ReadingSettings
 from sentuit.tweets.messages import Item, MessageReader
 from sentuit.tweets.post import Reject
 

@@ -18,8 +18,7 @@ from sentuit.querying.file import FileSource
 from sentuit.querying.file_results import FileResults
 from sentuit.querying.sheets import read_sheet
 from sentuit.results import Result
-from sentuit.settings import DashboardSettings, Settings
-from sentuit.settings.files import FileSettings
+from sentuit.settings import DashboardSettings, FileSettings, Settings
 
 
 class Listing(Iterator[Result]):

@@ -16,7 +16,7 @@ from sentuit.files.results import read_record
 from sentuit.labelling.summary import Summary
 from sentuit.polarity import Polarity
 from sentuit.results import Delete, Result
-from sentuit.settings.files import FileSettings
+from sentuit.settings import FileSettings
 from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import Line
 

@@ -22,7 +22,7 @@ from sentuit.files.labelled import label_in, read_rows
 from sentuit.files.writing import csv_lines
 from sentuit.polarity import POLARITIES, Polarity
 from sentuit.results import Result
-from sentuit.settings.files import FileSettings
+from sentuit.settings import FileSettings
 from sentuit.text import unescape
 
 SheetRow = dict[str, str]

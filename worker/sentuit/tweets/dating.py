@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
-from sentuit.settings.reading import DateOrder
+from sentuit.settings import DateOrder
 from sentuit.tweets.fields import Fields, find_fields, normalized
 from sentuit.tweets.ids import posted_at
 from sentuit.tweets.post import Json, Unreadable

@@ -9,7 +9,7 @@ import msgspec
 
 from sentuit.errors import SentuitError, is_machine_fault
 from sentuit.results import Delete
-from sentuit.settings.reading import ReadingSettings
+from sentuit.settings import ReadingSettings
 from sentuit.tweets import decoding
 from sentuit.tweets.bare_text import check_bare_text, is_plain_text
 from sentuit.tweets.fields import Fields, apply_paths, inherit, match_names, values_at

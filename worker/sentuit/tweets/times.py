@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from time import gmtime, strftime
 from zoneinfo import ZoneInfo, available_timezones
 
-from sentuit.settings.reading import DateOrder
+from sentuit.settings import DateOrder
 from sentuit.tweets.post import Unreadable
 
 _UTC_TEXT = "%Y-%m-%dT%H:%M:%SZ"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from typing import Any
 
-from sentuit.settings.reading import DateOrder
+from sentuit.settings import DateOrder
 from sentuit.tweets.countries import MISSING, SPANISH_SPEAKING, country_of, read_variant
 from sentuit.tweets.cut_texts import is_cut, whole_text
 from sentuit.tweets.dating import id_posted_at, post_time
