@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sentuit.analysis.audit import corrected_net, corrected_shares, ranking
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 
 # A row for each of the model's labels, a column for the person's, both as N, NEU, NONE, P.
 MODELS = {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sentuit.analysis.changes import is_sure
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 
 
 def days(random, weeks, tweets, is_bursty, times=1, net=0):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sentuit.results import deletable_ids, post_key, read_delete, read_result
+from sentuit.results import Delete, deletable_ids, json_as, post_key, read_result
 from tests.support.counting import result
 
 LONG_ID = "1900000000000000001"
@@ -49,7 +49,7 @@ def test_which_deliveries_are_one_post(one, other, same):
     ],
 )
 def test_which_results_a_delete_from_x_reaches(labelled, deleted_id, reached):
-    delete = read_delete(json.dumps({"id": deleted_id, "platform": "x"}).encode()).key
+    delete = json_as(Delete, json.dumps({"id": deleted_id, "platform": "x"}).encode()).key
     assert (delete in deletable_ids(labelled)) == reached
 
 
@@ -82,4 +82,4 @@ def test_a_record_that_only_looks_like_a_result_is_not_read(odd):
     "record", [None, b"", b"null", b"[]", b'{"id":"\xff"}', b'{"a":' + b"[" * 100_000], ids=range(6)
 )
 def test_rubbish_is_neither_a_result_nor_a_delete(record):
-    assert (read_result(record), read_delete(record)) == (None, None)
+    assert (read_result(record), json_as(Delete, record)) == (None, None)

@@ -4,9 +4,8 @@ import json
 import pytest
 
 from sentuit import SentuitError
-from sentuit.files.labelled import read_labelled
+from sentuit.files.labelled import Labelled, Mark, read_labelled
 from sentuit.files.results import result_header, result_rows
-from sentuit.polarity import Labelled, Mark
 
 TASS = """<?xml version="1.0" encoding="UTF-8"?>
 <tweets><tweet><content>pan & vino &lt;3<![CDATA[ & más]]></content><lang>{lang}</lang>

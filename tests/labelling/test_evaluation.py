@@ -4,10 +4,11 @@ import shutil
 import numpy as np
 import pytest
 
+from sentuit.files.labelled import Labelled, Mark
 from sentuit.labelling.evaluation import Answer, evaluate_targets, gains, unlearnt
 from sentuit.model.bundle import MANIFEST, checksum, open_bundle
 from sentuit.model.learnt import LEARNT, learnt_file, text_key
-from sentuit.polarity import POLARITIES, Labelled, Mark
+from sentuit.results import POLARITIES
 from tests.support.servers import ROOT
 
 

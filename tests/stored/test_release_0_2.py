@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 from sentuit import Labeller
-from sentuit.results import read_delete, result_schema
+from sentuit.results import Delete, json_as, result_schema
 from sentuit.store.tracking import add_terms
 from tests.support.counting import Counting
 
@@ -63,7 +63,7 @@ def test_the_counts_are_read_and_their_posts_and_repeats_are_still_known(countin
 
 
 def test_the_delete_record_is_read():
-    delete = read_delete(DELETE)
+    delete = json_as(Delete, DELETE)
     assert (delete.platform, delete.id, delete.deleted_at) == ("x", "2", "2026-03-01T09:10:00Z")
 
 

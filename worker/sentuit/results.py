@@ -3,23 +3,35 @@
 The JSON Schema, the decoder and the CSV columns all derive from `Result`.
 """
 
+from collections.abc import Collection
 from hashlib import blake2b
-from typing import Annotated, Any, Literal, NotRequired, TypedDict, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NotRequired,
+    TypedDict,
+    TypeVar,
+    get_args,
+    get_type_hints,
+)
 
 import msgspec
 from msgspec import Meta
 
-from sentuit.polarity import Polarity
-
+Polarity = Literal["N", "NEU", "NONE", "P"]
+POLARITIES: tuple[Polarity, ...] = get_args(Polarity)
+"""In the order of every model's output."""
+UNKNOWN_VARIANT = "unknown"
 FORMAT_VERSION = 1
 DIGEST_LENGTH = 20
 SHORTEST_X_ID = 15
 """X's ids have had this many digits since 2010. A shorter one is more likely a user's own."""
 
 _MAX_NESTING = 128  # deeper than any result of the labeller, and safe for a JSON writer
-_NOT_READABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _UTC_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-5][0-9]Z$(?!\n)"
 
+_Value = TypeVar("_Value")
 Probability = Annotated[float, Meta(ge=0, le=1)]
 VariantSource = Literal["given", "place", "profile", "detected"]
 
@@ -101,8 +113,6 @@ class Delete(msgspec.Struct):
 
 
 RESULT_FIELDS = list(get_type_hints(Result))
-_decode_result = msgspec.json.Decoder(Result).decode
-_decode_delete = msgspec.json.Decoder(Delete).decode
 
 
 def result_schema() -> dict[str, Any]:
@@ -117,21 +127,26 @@ def result_schema() -> dict[str, Any]:
     }
 
 
+def json_as(kind: type[_Value], data: bytes | None) -> _Value | None:
+    """None if the data is not JSON of this type."""
+    try:
+        return msgspec.json.decode(data or b"", type=kind)
+    except (ValueError, RecursionError):
+        return None
+
+
 def read_result(record: bytes | None) -> Result | None:
     """None for a record that is not a valid result."""
-    try:
-        result = _decode_result(record or b"")
-    except _NOT_READABLE:
-        return None
-    return None if result.get("extra") and nests_deeper(result, _MAX_NESTING) else result
+    result = json_as(Result, record)
+    return None if result and result.get("extra") and nests_deeper(result, _MAX_NESTING) else result
 
 
-def read_delete(record: bytes | None) -> Delete | None:
-    """None for a record that is not a valid delete."""
-    try:
-        return _decode_delete(record or b"")
-    except _NOT_READABLE:
-        return None
+def polarity_towards(targets: Collection[Polarity]) -> Polarity | None:
+    """The polarity towards a name, from those of the targets that overlap it. None if none does."""
+    if "P" in targets and "N" in targets:
+        return "NEU"
+    order: tuple[Polarity, ...] = ("P", "N", "NEU", "NONE")
+    return next((polarity for polarity in order if polarity in targets), None)
 
 
 def without_text(result: Result) -> Result:

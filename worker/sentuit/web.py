@@ -9,9 +9,8 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import urlencode, urlsplit
 from urllib.request import Request, urlopen
 
-import msgspec
-
 from sentuit.errors import SentuitError, Unavailable
+from sentuit.results import json_as
 
 _TIMEOUT_SECONDS = 5
 _MAX_ANSWER_BYTES = 4 * 2**20
@@ -62,7 +61,4 @@ class Service:
                 ) from None
             detail = getattr(cause, "strerror", None) or type(cause).__name__
             raise Unavailable(f"cannot reach {self.name} ({detail})") from None
-        try:
-            return status, msgspec.json.decode(body, type=dict[str, Any])
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            return status, {}
+        return status, json_as(dict[str, Any], body) or {}

@@ -9,7 +9,7 @@ import numpy as np
 
 from sentuit.model.bundle import Manifest
 from sentuit.model.scoring import Evaluation, mean_of_variants
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit_training.bundling.records import Recipe, Results
 
 CARD, PLOT = "README.md", "confusion.png"

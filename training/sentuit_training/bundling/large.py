@@ -11,9 +11,9 @@ import torch
 from safetensors.torch import save as serialize
 from torch import Tensor, nn
 
+from sentuit.files.labelled import Labelled
 from sentuit.model.bundle import GRAPH, PRETRAINED_TOKENIZER
 from sentuit.model.windows import PADDING
-from sentuit.polarity import Labelled
 from sentuit_training.bundling.bert import Bert
 from sentuit_training.bundling.graph import Layers
 from sentuit_training.bundling.records import write_lexicon

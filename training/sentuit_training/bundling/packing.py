@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 from sentuit.errors import SentuitError
+from sentuit.files.labelled import Labelled
 from sentuit.labelling.evaluation import answers_of
 from sentuit.model.bundle import MANIFEST, VARIANT_DETECTOR, Manifest, checksum
 from sentuit.model.classifier import Classifier
 from sentuit.model.learnt import LEARNT
-from sentuit.polarity import Labelled
 from sentuit.settings import ModelSettings
 from sentuit_training.bundling.card import write_card
 from sentuit_training.bundling.records import Recipe, Results

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sentuit.cli.options import PATH, labelled_file
-from sentuit.polarity import POLARITIES, Labelled
+from sentuit.files.labelled import Labelled
+from sentuit.results import POLARITIES
 from sentuit_training.commands import options
 from sentuit_training.workspace import Workspace
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from sentuit.model.scoring import Floats
 from sentuit.model.tokenizer import tokenize
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit_training.data.labels import LabelledTexts, SoftMark
 
 _NONE = POLARITIES.index("NONE")

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import softmax
 
 from sentuit.errors import SentuitError
-from sentuit.files.labelled import read_labelled
+from sentuit.files.labelled import Labelled, read_labelled
 from sentuit.model.scoring import indices_of
-from sentuit.polarity import POLARITIES, Labelled
+from sentuit.results import POLARITIES
 from sentuit_training.data.labels import LabelledTexts, unmarked
 from sentuit_training.workspace import fingerprint
 

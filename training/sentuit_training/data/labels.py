@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sentuit.files.labelled import Labelled, Mark
 from sentuit.model.scoring import Floats, Indices, indices_of
-from sentuit.polarity import POLARITIES, Labelled, Mark
+from sentuit.results import POLARITIES
 
 NAME_CLASSES = (*POLARITIES, "X")
 """X is a candidate that is no name."""

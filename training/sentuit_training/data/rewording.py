@@ -11,7 +11,7 @@ from collections import Counter
 import numpy as np
 
 from sentuit.model.tokenizer import tokenize
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit_training.data.embeddings import Vectors
 from sentuit_training.data.labels import LabelledTexts, Marks, rewritten
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sentuit.errors import SentuitError
+from sentuit.files.labelled import Labelled
 from sentuit.model.tokenizer import tokenize
-from sentuit.polarity import Labelled
 
 FEWEST_TWEETS = 20
 

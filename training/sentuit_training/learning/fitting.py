@@ -17,7 +17,7 @@ from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
 from sentuit.model.windows import Integers, Windows
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit_training.data.examples import Examples
 from sentuit_training.data.labels import NAME_CLASSES
 from sentuit_training.workspace import atomic_write

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from sentuit.model.encoding import STYLES
 from sentuit.model.windows import PADDING
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit_training.learning.shapes import Architecture
 from sentuit_training.learning.target_head import DistanceBiases, TargetHead
 

@@ -21,7 +21,7 @@ from sentuit.model.encoding import pretrained_encoder
 from sentuit.model.names import Lexicon
 from sentuit.model.tokens import TokenReader
 from sentuit.model.windows import PADDING
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit_training.data.examples import Examples, encoding
 from sentuit_training.data.labels import NAME_CLASSES, LabelledTexts
 from sentuit_training.learning.network import masked_mean

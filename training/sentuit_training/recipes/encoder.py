@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from sentuit.polarity import Labelled
+from sentuit.files.labelled import Labelled
 from sentuit_training.bundling.large import LargeModel
 from sentuit_training.data.corpora import Data
 from sentuit_training.data.labels import LabelledTexts, soft_labels

@@ -22,7 +22,7 @@ from sentuit.model.names import Lexicon
 from sentuit.model.runtime import Runtime, open_runtime
 from sentuit.model.scoring import Floats
 from sentuit.model.tokens import TokenReader
-from sentuit.polarity import POLARITIES, UNKNOWN_VARIANT
+from sentuit.results import POLARITIES, UNKNOWN_VARIANT
 from sentuit.settings import ModelSettings
 from sentuit_training.bundling.large import LargeModel
 from sentuit_training.data.clauses import Clauses

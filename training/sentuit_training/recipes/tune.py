@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 from tqdm import tqdm
 
+from sentuit.files.labelled import Labelled
 from sentuit.labelling.evaluation import Answer, answers_of
 from sentuit.model.bundle import Bundle
 from sentuit.model.classifier import Classifier, targets_of
 from sentuit.model.encoding import STYLES
 from sentuit.model.scoring import Floats, Indices
-from sentuit.polarity import POLARITIES, Labelled
-from sentuit.results import Target
+from sentuit.results import POLARITIES, Target
 from sentuit.settings import ModelSettings
 from sentuit_training.bundling.export import SmallModel, load_small
 from sentuit_training.data.examples import small_encoding

@@ -12,7 +12,7 @@ from statistics import NormalDist
 from pydantic import BaseModel
 
 from sentuit.analysis.sentiment import VALUES, Z_95, ByLabel
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 
 Confusion = Mapping[str, ByLabel]
 """For each of the model's labels, how many sampled tweets the person gave each label."""

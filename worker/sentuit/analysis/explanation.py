@@ -22,7 +22,7 @@ from sentuit.counting.periods import DAY, FIRST_DAY, HOUR, Period
 from sentuit.counting.scope import Measure
 from sentuit.errors import SentuitError
 from sentuit.files.streams import Progress
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit.text import unescape
 
 _MOST_EXAMINED, _MOST_STORED = 10_000, 2000

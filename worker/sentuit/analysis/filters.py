@@ -17,7 +17,7 @@ from sentuit.counting.periods import (
     zone_named,
 )
 from sentuit.errors import SentuitError
-from sentuit.polarity import POLARITIES, UNKNOWN_VARIANT
+from sentuit.results import POLARITIES, UNKNOWN_VARIANT
 from sentuit.tweets.countries import country_of
 
 ALL_VARIANTS = "all"

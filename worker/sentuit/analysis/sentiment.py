@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 
 ByLabel = Mapping[str, int]
 

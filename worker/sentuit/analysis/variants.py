@@ -3,7 +3,7 @@
 import math
 
 from sentuit.counting.tally import Totals
-from sentuit.polarity import UNKNOWN_VARIANT
+from sentuit.results import UNKNOWN_VARIANT
 
 # On real streams from one country, no other country was detected in a larger share of the tweets.
 _ERROR_RATE = 0.011

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from sentuit.cli import options, printing
 from sentuit.errors import SentuitError
 from sentuit.files.formats import read_file
-from sentuit.files.labelled import has_labels, read_labelled
+from sentuit.files.labelled import Labelled, has_labels, read_labelled
 from sentuit.files.streams import file_size
 from sentuit.labelling.evaluation import (
     answers_of,
@@ -30,10 +30,9 @@ from sentuit.model.scoring import (
     TargetEvaluation,
     mean_of_variants,
 )
-from sentuit.polarity import POLARITIES, Labelled
 from sentuit.querying.comparing import changes, second_opinion
 from sentuit.querying.sheets import sheet_bytes
-from sentuit.results import Delete, Result
+from sentuit.results import POLARITIES, Delete, Result
 from sentuit.settings import FileSettings
 
 

@@ -7,7 +7,7 @@ from sentuit.analysis.audit import Audit, Estimate, Rank
 from sentuit.analysis.filters import ALL_VARIANTS
 from sentuit.analysis.report import Comparison, Report, Row, plural
 from sentuit.cli import printing
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 
 
 def report_text(answer: Comparison) -> str:

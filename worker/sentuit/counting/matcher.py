@@ -9,8 +9,7 @@ from sentuit.counting.conditions import FLAGS, Condition, Fact, facts_in, reason
 from sentuit.counting.phrases import Phrases
 from sentuit.counting.scope import Scope, folded, words_in, words_under
 from sentuit.counting.syntax import parse
-from sentuit.polarity import POLARITIES, Polarity, polarity_towards
-from sentuit.results import Result, Target
+from sentuit.results import POLARITIES, Polarity, Result, Target, polarity_towards
 from sentuit.text import LINK, unescape
 
 

@@ -12,8 +12,7 @@ import msgspec
 from sentuit.counting.matcher import Match
 from sentuit.counting.periods import DAY, FIRST_DAY, SECONDS, Bucket
 from sentuit.counting.scope import Scope
-from sentuit.polarity import POLARITIES, Polarity
-from sentuit.results import Result
+from sentuit.results import POLARITIES, Polarity, Result
 
 DETECTED, FELL_BACK, UNKNOWN_MODEL = "detected", "fell_back", "unknown"
 

@@ -10,8 +10,8 @@ from prometheus_client.registry import Collector
 from sentuit.analysis.marks import LEAST_TWEETS
 from sentuit.analysis.report import Row
 from sentuit.counting.periods import MINUTE, SECONDS, Grain, bucket_at
-from sentuit.polarity import POLARITIES
 from sentuit.querying.counts import Counts
+from sentuit.results import POLARITIES
 
 # A gauge shows a mark in any of this many newest buckets, so that no scrape misses it.
 _NEWEST_BUCKETS: dict[Grain, int] = {"minute": 10, "hour": 2}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice, starmap
 from pathlib import Path
+from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
 from sentuit.errors import SentuitError
@@ -12,7 +13,7 @@ from sentuit.files.formats import read_file
 from sentuit.files.results import typed_cell
 from sentuit.files.streams import as_utf8, file_size, look_ahead, opened, unpacked_chunks
 from sentuit.files.writing import without_formula_guard
-from sentuit.polarity import POLARITIES, Labelled, Mark, Polarity
+from sentuit.results import POLARITIES, Polarity
 from sentuit.settings import FileSettings
 from sentuit.tweets.countries import MISSING, SPANISH_SPEAKING, country_of, plain
 from sentuit.tweets.escapes import restored
@@ -35,6 +36,30 @@ _MARK = re.compile(r"⟦([^⟦⟧]+)\|([^⟦⟧|]*)⟧")
 _BARE_AMPERSAND = re.compile(
     rb"(<!\[CDATA\[.*?\]\]>)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)", re.DOTALL
 )
+
+
+class Mark(NamedTuple):
+    """A name at `text[start:end]`, and the polarity towards it. X says that it is no name."""
+
+    start: int
+    end: int
+    label: Polarity | Literal["X"]
+    confidence: float | None = None
+    """A model's, where the mark comes from a result."""
+    doubtful: bool = False
+
+
+class Labelled(NamedTuple):
+    """A tweet with its true polarity, or that of some names in it, or both."""
+
+    text: str
+    label: Polarity | None
+    variant: str | None = None
+    targets: tuple[Mark, ...] = ()
+    scores: tuple[float, ...] | None = None
+    """A model's probability of each of POLARITIES, where the tweet comes from a result."""
+    has_all_targets: bool = False
+    """Whether what is unmarked is known to be no name, as in a result."""
 
 
 def polarity_of(spelling: object) -> Polarity | None:

@@ -8,8 +8,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from sentuit.files.writing import csv_lines
-from sentuit.polarity import POLARITIES
-from sentuit.results import RESULT_FIELDS, Delete, Result, read_result
+from sentuit.results import POLARITIES, RESULT_FIELDS, Delete, Result, read_result
 from sentuit.tweets.decoding import deserialized
 from sentuit.tweets.fields import normalized
 from sentuit.tweets.messages import MessageReader

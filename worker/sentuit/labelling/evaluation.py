@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sentuit.files.labelled import Labelled
 from sentuit.model import scoring
 from sentuit.model.bundle import Bundle
 from sentuit.model.classifier import Classifier
 from sentuit.model.learnt import learnt_by, text_key
 from sentuit.model.scoring import Evaluation, Gain, MarkedNames, TargetEvaluation
 from sentuit.model.tokens import in_portions
-from sentuit.polarity import POLARITIES, Labelled, polarity_towards
-from sentuit.results import Target
+from sentuit.results import POLARITIES, Target, polarity_towards
 
 
 class Answer(NamedTuple):

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple, Self
 from sentuit.errors import SentuitError
 from sentuit.model.classifier import Classifier, other_languages
 from sentuit.model.tokens import in_portions
-from sentuit.polarity import POLARITIES
-from sentuit.results import Delete, Result, Source, Target, position_id, post_key
+from sentuit.results import POLARITIES, Delete, Result, Source, Target, position_id, post_key
 from sentuit.settings import ModelSettings, ReadingSettings
 from sentuit.tweets.countries import SPANISH_SPEAKING, read_variant
 from sentuit.tweets.language import LanguageCheck

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from sentuit.errors import SentuitError
 from sentuit.model.accurate import accurate_folder
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 
 FORMAT_VERSION = 1
 TOKENIZER_VERSIONS = WITHOUT_TARGETS, WITH_TARGETS = 1, 2

@@ -16,8 +16,7 @@ from sentuit.model.tokens import TokenReader, Tokens
 from sentuit.model.variants import Evidence, VariantDetector
 from sentuit.model.vocabulary import Vocabulary
 from sentuit.model.windows import Integers
-from sentuit.polarity import POLARITIES
-from sentuit.results import Target
+from sentuit.results import POLARITIES, Target
 from sentuit.settings import ModelSettings
 from sentuit.tweets.language import LanguageCheck
 

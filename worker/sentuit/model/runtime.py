@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from sentuit.errors import SentuitError
 from sentuit.model.bundle import GRAPH, HALF_GRAPH, INT8_GRAPH, Bundle
 from sentuit.model.windows import Integers, Windows
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit.settings import ModelSettings
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, at import

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit.text import without_accents
 
 Indices = NDArray[np.int64]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sentuit.errors import SentuitError
 from sentuit.model.windows import Integers
-from sentuit.polarity import UNKNOWN_VARIANT
+from sentuit.results import UNKNOWN_VARIANT
 
 
 @dataclass(frozen=True)

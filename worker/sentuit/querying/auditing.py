@@ -11,9 +11,8 @@ from sentuit.analysis.filters import ALL_VARIANTS, Filter
 from sentuit.analysis.report import Report, plural
 from sentuit.counting.scope import folded
 from sentuit.errors import SentuitError
-from sentuit.polarity import POLARITIES
 from sentuit.querying.sheets import Code, Draw, Sheet, SheetRow, sheet_row
-from sentuit.results import Result
+from sentuit.results import POLARITIES, Result
 
 _WHICH_TWEETS = ("term", "variant", "no-retweets")
 _WHEN = ("last", "since", "until", "timezone")

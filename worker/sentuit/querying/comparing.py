@@ -11,9 +11,8 @@ from sentuit.errors import SentuitError
 from sentuit.model.classifier import Classifier
 from sentuit.model.learnt import text_key
 from sentuit.model.scoring import SIGNS, Floats, confusion
-from sentuit.polarity import POLARITIES
 from sentuit.querying.revisions import Revisions
-from sentuit.results import Delete, Result
+from sentuit.results import POLARITIES, Delete, Result
 
 
 def changes(scores: Any, threshold: float) -> dict[str, Any]:

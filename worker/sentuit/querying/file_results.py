@@ -14,8 +14,7 @@ from sentuit.analysis.report import plural
 from sentuit.errors import SentuitError
 from sentuit.files.results import read_record
 from sentuit.labelling.summary import Summary
-from sentuit.polarity import Polarity
-from sentuit.results import Delete, Result
+from sentuit.results import Delete, Polarity, Result
 from sentuit.settings import FileSettings
 from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import Line

@@ -20,8 +20,7 @@ from sentuit.counting.scope import Measure
 from sentuit.errors import SentuitError
 from sentuit.files.labelled import label_in, read_rows
 from sentuit.files.writing import csv_lines
-from sentuit.polarity import POLARITIES, Polarity
-from sentuit.results import Result
+from sentuit.results import POLARITIES, Polarity, Result
 from sentuit.settings import FileSettings
 from sentuit.text import unescape
 

@@ -15,7 +15,7 @@ from sentuit.files.streams import Progress
 from sentuit.kafka.cluster import Cluster, open_cluster
 from sentuit.kafka.scan import scan
 from sentuit.querying.revisions import Revisions, short_key
-from sentuit.results import Delete, Result, post_key, read_delete, read_result, withdrawing_keys
+from sentuit.results import Delete, Result, json_as, post_key, read_result, withdrawing_keys
 from sentuit.store.binding import refuse_other_topic
 from sentuit.store.client import Store
 from sentuit.store.deliveries import written_at
@@ -56,7 +56,7 @@ def counted_results(
 
 def read_deletes(cluster: Cluster, topic: str = "") -> Iterator[Delete]:
     for chunk in scan(cluster, cluster.topic(topic or cluster.settings.delete_topic)):
-        yield from filter(None, (read_delete(record.value) for record in chunk.records))
+        yield from filter(None, (json_as(Delete, record.value) for record in chunk.records))
 
 
 def _scanned(

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from sentuit.counting.periods import DAY, FIRST_DAY, HOUR, MINUTE, Bucket, Grain
 from sentuit.counting.tally import Figure
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 
 PARTIAL, _RETWEETS = "partial", "rt:"
 

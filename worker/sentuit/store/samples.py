@@ -23,8 +23,7 @@ import msgspec
 from sentuit.counting.matcher import Match, as_counted
 from sentuit.counting.periods import HOUR, Period
 from sentuit.counting.scope import Scope
-from sentuit.polarity import POLARITIES, Polarity
-from sentuit.results import DIGEST_LENGTH, Result, digest, withdrawing_keys
+from sentuit.results import DIGEST_LENGTH, POLARITIES, Polarity, Result, digest, withdrawing_keys
 from sentuit.store.change import slices
 from sentuit.store.client import Store
 from sentuit.store.keys import Keys

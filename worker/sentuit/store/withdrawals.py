@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sentuit.counting.periods import HOUR
-from sentuit.results import DIGEST_LENGTH, deletable_ids, read_delete
+from sentuit.results import DIGEST_LENGTH, Delete, deletable_ids, json_as
 from sentuit.store.change import Change, slices
 from sentuit.store.client import Store
 from sentuit.store.deliveries import Delivery, TopicRecord, written_at
@@ -45,7 +45,7 @@ class Cursors:
 
 def apply_deletes(store: Store, expect: Expected, records: Sequence[TopicRecord]) -> bool:
     """False if the state was not as expected."""
-    keys = {delete.key for record in records if (delete := read_delete(record.value))}
+    keys = {delete.key for record in records if (delete := json_as(Delete, record.value))}
     return not keys or _withdraw(store, expect, keys, written_at(records[-1], store.clock()))
 
 

@@ -10,7 +10,7 @@ from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.registry import Collector
 
 from sentuit.kafka.reader import Batch
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit.stream.records import Output
 from sentuit.tweets.post import Reason
 

@@ -7,6 +7,7 @@ import msgspec
 
 from sentuit.errors import SentuitError, is_machine_fault
 from sentuit.kafka.records import Record
+from sentuit.results import json_as
 from sentuit.settings import Settings
 from sentuit.tweets.messages import Item, MessageReader
 from sentuit.tweets.post import Reject, Unreadable
@@ -56,12 +57,9 @@ class RecordReader:
         value, header = record.value, dict(record.headers).get(SCHEMA_HEADER)
         if value and self.registry:
             return self.registry.decode(value, header)
-        if value and header:
-            try:
-                msgspec.json.decode(value, type=msgspec.Raw)
-            except (ValueError, RecursionError):
-                detail = "a header names its schema: set SENTUIT_SCHEMA_REGISTRY_URL"
-                raise Unreadable("bad_schema", detail) from None
+        if value and header and json_as(msgspec.Raw, value) is None:
+            detail = "a header names its schema: set SENTUIT_SCHEMA_REGISTRY_URL"
+            raise Unreadable("bad_schema", detail)
         return value
 
 

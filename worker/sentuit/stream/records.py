@@ -8,8 +8,7 @@ import msgspec
 from sentuit.kafka.records import Outgoing, Record
 from sentuit.labelling.labeller import Labeller, Message, Outcome
 from sentuit.labelling.summary import Summary
-from sentuit.polarity import Polarity
-from sentuit.results import Delete, Result
+from sentuit.results import Delete, Polarity, Result
 from sentuit.settings import Settings
 from sentuit.stream.reading import SCHEMA_HEADER, RecordReader, key_and_header_bytes
 from sentuit.stream.rejects import MAX_KEY_AND_HEADER_BYTES, reject_record

@@ -5,7 +5,7 @@ import unicodedata
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from sentuit.polarity import UNKNOWN_VARIANT
+from sentuit.results import UNKNOWN_VARIANT
 from sentuit.tweets.post import Unreadable
 
 SPANISH_SPEAKING = {

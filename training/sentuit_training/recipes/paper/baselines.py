@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit_training.learning.network import embedding_layer, kept_words, masked_mean
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from sentuit.polarity import POLARITIES, Labelled
+from sentuit.files.labelled import Labelled
+from sentuit.results import POLARITIES
 from sentuit_training.bundling.export import SmallModel
 from sentuit_training.data.embeddings import Vectors
 from sentuit_training.data.examples import small_encoding

@@ -5,7 +5,7 @@ from statistics import mean, pstdev
 
 import numpy as np
 
-from sentuit.polarity import POLARITIES
+from sentuit.results import POLARITIES
 from sentuit_training.recipes.paper.markdown import markdown_table
 from sentuit_training.recipes.paper.reproduce import BEST, COUNTRIES, Run, Task
 

@@ -9,10 +9,10 @@ from scipy.special import softmax
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from sentuit.files.labelled import Labelled
 from sentuit.model.scoring import Evaluation, confusion, macro_f1, score
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.vocabulary import UNKNOWN, Vocabulary
-from sentuit.polarity import Labelled
 from sentuit_training.data.corpora import Data
 from sentuit_training.data.embeddings import Vectors
 from sentuit_training.data.examples import small_encoding

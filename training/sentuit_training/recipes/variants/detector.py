@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.variants import Evidence, VariantDetector, evidence_sums
-from sentuit.polarity import UNKNOWN_VARIANT
+from sentuit.results import UNKNOWN_VARIANT
 from sentuit_training.data.corpora import Data, Split
 from sentuit_training.recipes.variants.evidence import (
     Ratios,

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.variants import pair_keys
 from sentuit.model.windows import Integers
-from sentuit.polarity import UNKNOWN_VARIANT
+from sentuit.results import UNKNOWN_VARIANT
 from sentuit.tweets.countries import SPANISH_SPEAKING
 from sentuit_training.data.corpora import Tweet
 from sentuit_training.data.identities import NATIONALITIES
