@@ -4,6 +4,7 @@ from itertools import chain, islice
 from typing import Any
 
 import click
+from more_itertools import chunked
 
 from sentuit.cli import printing
 from sentuit.cli.selection import open_counts, selection
@@ -30,14 +31,13 @@ def tweets(as_csv: bool, **given: Any) -> None:
     with printing.progress("Searching", "results") as show:
         listing = source.tweets(show, **filters)
         first = list(islice(listing, _FIRST_BATCH))
-        batches = iter(lambda: list(islice(listing, _LATER_BATCHES)), [])
         # A kept field gets a column if --keep names it, or if a tweet of the first batch has it.
         seen = (path for tweet in first for path in tweet.get("extra", ()))
         kept = list(dict.fromkeys([*FileSettings.load(keep=given["keep"]).keep, *seen]))
         judged = ("tone", "target") if filters.get("term") else ()
         header = result_columns([f"extra.{path}" if path in judged else path for path in kept])
         printing.write(csv_lines([[*header, *judged]]) if as_csv else b"")
-        for batch in chain([first], batches):
+        for batch in chain([first], chunked(listing, _LATER_BATCHES)):
             rows = ([*result_cells(tweet, kept), *map(tweet.get, judged)] for tweet in batch)
             printing.write(csv_lines(rows) if as_csv else json_lines(batch))
     printing.tell(listing.notices)

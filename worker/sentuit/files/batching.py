@@ -1,62 +1,50 @@
 """Batches of messages: full ones from a file, and whatever has arrived from a pipe."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from more_itertools import constrained_batches
 
 from sentuit.tweets.post import Line
 
 MAX_LINES, MAX_BYTES = 2000, 4 * 2**20
 
 
-class _LineBatch:
-    def __init__(self) -> None:
-        self.lines: list[Line] = []
-        self._bytes = 0
-
-    def add(self, line: Line) -> None:
-        self.lines.append(line)
-        content = line.content
-        self._bytes += len(content if isinstance(content, bytes) else content.original)
-
-    def is_full(self) -> bool:
-        return len(self.lines) >= MAX_LINES or self._bytes >= MAX_BYTES
-
-    def take(self) -> list[Line]:
-        lines, self.lines, self._bytes = self.lines, [], 0
-        return lines
+def full_batches(lines: Iterator[Line]) -> Iterator[Sequence[Line]]:
+    """Empty input gives one empty batch."""
+    batches = constrained_batches(lines, MAX_BYTES, MAX_LINES, Line.size, strict=False)
+    yield next(batches, ())
+    yield from batches
 
 
-def full_batches(lines: Iterator[Line]) -> Iterator[list[Line]]:
-    batch = _LineBatch()
-    for line in lines:
-        batch.add(line)
-        if batch.is_full():
-            yield batch.take()
-    yield batch.take()
-
-
-def live_batches(lines: Iterator[Line]) -> Iterator[list[Line]]:
+def live_batches(lines: Iterator[Line]) -> Iterator[Sequence[Line]]:
     """A thread fills the next batch while this one is labelled, and waits once it is full.
 
     `lines` must not raise.
     """
-    batch, changed, ended = _LineBatch(), threading.Condition(), threading.Event()
+    batch: list[Line] = []
+    has_ended, changed = False, threading.Condition()
 
     def fill() -> None:
+        nonlocal has_ended
+        size = 0
         for line in lines:
             with changed:
-                batch.add(line)
+                size = line.size() + (size if batch else 0)
+                batch.append(line)
                 changed.notify()
-                changed.wait_for(lambda: not batch.is_full())
+                if len(batch) >= MAX_LINES or size >= MAX_BYTES:
+                    changed.wait_for(lambda: not batch)
         with changed:
-            ended.set()
+            has_ended = True
             changed.notify()
 
     threading.Thread(target=fill, daemon=True).start()
-    while not ended.is_set() or batch.lines:
+    while not has_ended or batch:
         with changed:
-            changed.wait_for(lambda: batch.lines or ended.is_set())
-            taken = batch.take()
+            changed.wait_for(lambda: batch or has_ended)
+            taken = batch.copy()
+            batch.clear()
             changed.notify()
         if taken:
             yield taken

@@ -9,7 +9,6 @@ from narwhals.exceptions import DuplicateError
 
 from sentuit.errors import SentuitError
 from sentuit.files.dates import with_date_order
-from sentuit.files.streams import Progress
 from sentuit.settings import ReadingSettings
 from sentuit.tweets.messages import MessageReader, row_message
 from sentuit.tweets.post import Json, Line
@@ -31,9 +30,7 @@ def as_frame(native: Any) -> nw.DataFrame[Any]:
     return frame.alias("text").to_frame() if isinstance(frame, nw.Series) else frame
 
 
-def frame_lines(
-    native: Any, settings: ReadingSettings, progress: Progress | None = None
-) -> Iterator[Line]:
+def frame_lines(native: Any, settings: ReadingSettings) -> Iterator[Line]:
     """A message for each row, numbered from 0. A named index counts as a column."""
     frame = as_frame(native)
     columns = {str(name): frame.get_column(name) for name in frame.columns}
@@ -47,17 +44,13 @@ def frame_lines(
             f"the frame has no column named {settings.paths.get('text', 'text')}: give one of "
             f"its columns ({', '.join(columns)[:200]}) as text_column"
         )
-    return with_date_order(_lines(columns, len(frame), progress), reader)
+    return with_date_order(_lines(columns, len(frame)), reader)
 
 
-def _lines(
-    columns: dict[str, nw.Series[Any]], rows: int, progress: Progress | None
-) -> Iterator[Line]:
+def _lines(columns: dict[str, nw.Series[Any]], rows: int) -> Iterator[Line]:
     # Null cells are left out, since an event is known by which keys it has. A result keeps them.
     has_results = "variant_source" in columns
     for start in range(0, rows, _ROWS_AT_ONCE):
-        if progress:
-            progress(start, rows)
         part: list[Json] = [{} for _ in range(start, min(start + _ROWS_AT_ONCE, rows))]
         for name, column in columns.items():
             cells = column[start : start + _ROWS_AT_ONCE]

@@ -113,7 +113,7 @@ def read_rows(
     """
     reader = _RowReader(settings)
     for number, content in read_file(path, settings.model_copy(update={"date_order": "dmy"})):
-        for item in reader.read(content) if isinstance(content, bytes) else [content]:
+        for item in reader.read(content):
             if strict and isinstance(item, Reject):
                 raise SentuitError(f"{path}, line {number}: {item.detail}")
             if isinstance(item, Post):

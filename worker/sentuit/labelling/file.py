@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-import msgspec
-
 from sentuit.files.batching import full_batches, live_batches
 from sentuit.files.streams import file_size
 from sentuit.labelling.labeller import Labeller, Message
@@ -82,19 +80,9 @@ def _processes(size: int | None, settings: FileSettings) -> int:
 def _label(
     labeller: Labeller, name: str, render: Render[Rendered], lines: Iterable[tuple[int, Any]]
 ) -> tuple[Rendered, list[tuple[Reject, Source]], Summary]:
-    read = labeller.reader.read
-    outcomes = labeller.outcomes(
-        [
-            Message([content] if isinstance(content, Reject) else read(content), name, 0, number)
-            for number, content in lines
-        ]
-    )
-    records = [
-        value if isinstance(value, dict) else msgspec.structs.replace(value, source=source)
-        for _, source, value, _ in outcomes
-        if isinstance(value, dict | Delete)
-    ]
+    messages = [Message(labeller.reader.read(line), name, 0, number) for number, line in lines]
+    outcomes, summary = labeller.outcomes(messages), Summary()
+    records = [each.value for each in outcomes if isinstance(each.value, dict | Delete)]
     rejects = [(each.value, each.source) for each in outcomes if isinstance(each.value, Reject)]
-    summary = Summary()
     summary.count(each.post or each.value for each in outcomes)
     return render(records), rejects, summary

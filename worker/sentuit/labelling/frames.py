@@ -79,7 +79,7 @@ def _batches(labeller: Labeller, frame: Any, settings: ReadingSettings) -> Itera
 
 
 def _only(reader: MessageReader, row: bytes | Reject) -> Item:
-    items = reader.read(row) if isinstance(row, bytes) else [row]
+    items = reader.read(row)
     return items[0] if len(items) == 1 else Reject("bad_row", "the row has several posts", b"")
 
 

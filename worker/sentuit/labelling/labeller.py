@@ -4,9 +4,11 @@ import json
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, compress, islice, repeat, starmap
+from itertools import chain, compress, repeat, starmap
 from pathlib import Path
 from typing import Any, NamedTuple, Self
+
+from more_itertools import chunked
 
 from sentuit.errors import SentuitError
 from sentuit.model.classifier import Classifier, other_languages
@@ -83,10 +85,8 @@ class Labeller:
         if isinstance(texts, Mapping) or hasattr(type(texts), "columns"):
             raise TypeError("label() takes a list of texts: for a DataFrame, use label_frame()")
         messages = starmap(_text_message, enumerate(_with_variants(list(texts), variant)))
-        labelled: list[Any] = []
-        while batch := list(islice(messages, _TEXTS_AT_ONCE)):
-            labelled += [outcome.value for outcome in self.outcomes(batch)]
-        return labelled
+        batches: Any = map(self.outcomes, chunked(messages, _TEXTS_AT_ONCE))
+        return [outcome.value for outcomes in batches for outcome in outcomes]
 
     def label_frame(self, frame: Any, *, progress: bool = True, **settings: object) -> Any:
         """A row for each row of a pandas or Polars frame, with the same index.
@@ -116,6 +116,8 @@ class Labeller:
                     "offset": offset,
                     "index": index,
                 }
+                if isinstance(item, Delete):
+                    item.source = source
                 if not isinstance(item, Post):
                     outcomes.append(Outcome(place, source, item, None))
                 elif isinstance(answer := next(answers), Reject):

@@ -5,40 +5,28 @@ import multiprocessing
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle
 from multiprocessing.connection import Connection
-from queue import SimpleQueue
 from typing import Any
 
 from sentuit.errors import SentuitError
 
 
 def forked_map(function: Callable[[Any], Any], items: Iterator[Any], count: int) -> Iterator[Any]:
-    """Each child has a pipe of its own, so a child's death shows as the end of that pipe.
+    """The children take the items in turn. Each has its own pipe, whose end shows its death.
 
     The standard library's pools share one pipe, and hang if a child dies while writing to it.
     """
-    idle: SimpleQueue[Connection] = SimpleQueue()
-
-    def ask(item: Any) -> Any:
-        pipe = idle.get()
-        try:
-            pipe.send(item)
-            return pipe.recv()
-        finally:
-            idle.put(pipe)
-
-    pending: deque[Future[Any]] = deque()
+    busy: deque[Connection] = deque()
     try:
-        with ThreadPoolExecutor(count) as threads, ExitStack() as children:
-            for pipe in _fork(function, count, children):
-                idle.put(pipe)
-            for item in items:
-                pending.append(threads.submit(ask, item))
-                if len(pending) > 2 * count:
-                    yield pending.popleft().result()
-            yield from map(Future.result, pending)
+        with ExitStack() as children:
+            for pipe, item in zip(cycle(_fork(function, count, children)), items):
+                answers = [busy.popleft().recv()] if pipe in busy else []
+                pipe.send(item)  # before the answer is passed on, so that the child does not wait
+                busy.append(pipe)
+                yield from answers
+            yield from (pipe.recv() for pipe in busy)
     except (EOFError, OSError):
         raise SentuitError(
             "a labelling process was killed, perhaps for lack of memory: try --threads 1"

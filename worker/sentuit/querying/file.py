@@ -6,11 +6,12 @@ from array import array
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Self
 
 import msgspec
 import zstandard
+from more_itertools import chunked
 from msgspec.structs import asdict
 
 from sentuit.analysis.filters import Selection
@@ -49,8 +50,8 @@ class FileSource(CountSource, CountSnapshot):
         self._shared: dict[Labels, Labels] = {}
         self._missing: dict[Scope, list[str]] = {}
 
-        posts, now = self._without_repeats(results), self.now()
-        while batch := list(islice(posts, _BATCH)):
+        now = self.now()
+        for batch in chunked(self._without_repeats(results), _BATCH):
             self._labels[None] += (self._labels_of(each, Match(each["polarity"])) for each in batch)
             self._minutes.extend(minute_of(each, now) or 0 for each in batch)
             # A copy, because zstandard's own answer holds as much memory as its input.

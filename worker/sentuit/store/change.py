@@ -1,7 +1,7 @@
 """A change to the counts, and its encoding for scripts/change.lua. Pure."""
 
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -96,10 +96,6 @@ class Change:
         arguments = self.drop, fields, self.increase, self.note_cursors
         self.steps[-1].add("state", {state_key: "hash"}, arguments)
         return [step.encoded() for step in self.steps]
-
-
-def slices(items: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
-    return (items[first : first + size] for first in range(0, len(items), size))
 
 
 def _as_text(value: str | int | Term | Loss) -> str:

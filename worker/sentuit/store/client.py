@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib.resources import files
-from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
 import redis
+from more_itertools import chunked, constrained_batches, sliced
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisClusterException
 from redis.retry import Retry
@@ -21,7 +21,7 @@ from redis.retry import Retry
 from sentuit.clock import Timer
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.settings import Settings
-from sentuit.store.change import Change, slices
+from sentuit.store.change import Change
 from sentuit.store.keys import NamespaceKeys
 from sentuit.store.state import Field, State
 
@@ -71,16 +71,9 @@ class Store:
 
         GET gives bytes or None, and HGETALL a dict. In other answers, what is absent is False.
         """
-        groups: list[list[Read]] = []
-        words = _WORDS_IN_A_READ
-        for read in reads:
-            if (words := words + len(read)) > _WORDS_IN_A_READ:
-                groups.append([])
-                words = len(read)
-            groups[-1].append(read)
         answers = []
         with self._explained():
-            for group in groups:
+            for group in constrained_batches(reads, _WORDS_IN_A_READ, strict=False):
                 keys = dict.fromkeys([self.keys.state, *(read[1] for read in group)])
                 answers += self._scripts["read"](list(keys), [msgspec.json.encode(group)])
         return [_decoded(read[0], answer) for read, answer in zip(reads, answers, strict=True)]
@@ -89,7 +82,7 @@ class Store:
         """Those of the digests that the set of seen posts, or of withdrawn keys, holds."""
         held: set[str] = set()
         with self._explained():
-            for some in slices(digests, 3000):
+            for some in sliced(digests, 3000):
                 places = self._scripts["held"]([self.keys.state, key], [_packed(some)])
                 held.update(some[place - 1] for place in places)
         return held
@@ -114,7 +107,7 @@ class Store:
         """Deletes the doomed keys in one scan. False if the state changed before that was done."""
         with self._explained():
             keys = filter(doomed, map(bytes.decode, self._client.scan_iter(f"{prefix}*", 2000)))
-            while some := list(islice(keys, 1000)):
+            for some in chunked(keys, 1000):
                 change = Change(expect, even_if_full=True)
                 for key in some:
                     change.command("UNLINK", key, "any")

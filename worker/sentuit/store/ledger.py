@@ -10,8 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 
+from more_itertools import sliced
+
 from sentuit.counting.scope import Scope
-from sentuit.store.change import Change, slices
+from sentuit.store.change import Change
 from sentuit.store.client import Store
 from sentuit.store.deliveries import TopicRecord
 from sentuit.store.keys import is_set
@@ -59,7 +61,7 @@ def mark_repeats(change: Change, store: Store, topic: str, repeats: Iterable[Top
         key = store.keys.repeats(topic, repeat.partition, _block(repeat.offset))
         bits[key] += "SET", "u1", str(repeat.offset % _OFFSETS_IN_A_BLOCK), "1"
     for key, arguments in bits.items():
-        for some in slices(arguments, 2000):
+        for some in sliced(arguments, 2000):
             change.command("BITFIELD", key, "string", *some)
         change.command("PERSIST", key, "string")  # release 0.2 gave its bitmaps an expiry
         change.command("HINCRBY", store.keys.repeats_in_blocks, "hash", key, len(arguments) // 4)

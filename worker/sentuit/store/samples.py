@@ -19,12 +19,12 @@ from time import gmtime, strftime
 from typing import Any, NamedTuple
 
 import msgspec
+from more_itertools import chunked, sliced
 
 from sentuit.counting.matcher import Match, as_counted
 from sentuit.counting.periods import HOUR, Period
 from sentuit.counting.scope import Scope
 from sentuit.results import DIGEST_LENGTH, POLARITIES, Polarity, Result, digest, withdrawing_keys
-from sentuit.store.change import slices
 from sentuit.store.client import Store
 from sentuit.store.keys import Keys
 from sentuit.store.state import Field
@@ -85,18 +85,17 @@ def newest(
     polarities = [each for each in POLARITIES if polarity in (None, each)]
 
     def members() -> Iterator[_Member]:
-        for hours in slices(_hours(store, period), 4):
+        for hours in sliced(_hours(store, period), 4):
             samples = _samples(store, scope, hours, period, polarities)
             yield from sorted((each for members, _ in samples for each in members), reverse=True)
 
-    searched = islice(members(), _MOST_SEARCHED)
-    while some := list(islice(searched, 100)):
+    for some in chunked(islice(members(), _MOST_SEARCHED), 100):
         yield from (tweet for _, tweet in _tweets(store, some))
 
 
 def fields_in(store: Store, wanted: Mapping[int, Sequence[str]]) -> Iterator[tuple[int, str, str]]:
     """The hour, name and value of each of the wanted fields that exists."""
-    parts = [(hour, some) for hour, names in wanted.items() for some in slices(names, 1000)]
+    parts = [(hour, some) for hour, names in wanted.items() for some in sliced(names, 1000)]
     answers = store.read([("HMGET", store.keys.samples(hour), *some) for hour, some in parts])
     for (hour, some), values in zip(parts, answers, strict=True):
         if any(values):
@@ -122,7 +121,7 @@ def _samples(
     counts = store.read([("HMGET", keys.counts(("hour", hour)), *names) for hour in hours])
     for hour, of_hour in zip(hours, counts, strict=True):
         for (polarity, name), count in zip(names.items(), of_hour, strict=True):
-            texts = list(slices(stored.get((hour, name), ""), _MEMBER_LENGTH))
+            texts = list(sliced(stored.get((hour, name), ""), _MEMBER_LENGTH))
             members = [_member(str(text), hour, polarity) for text in texts]
             if members := [each for each in members if period.start <= each.time < period.end]:
                 is_full = (hour, f"last:{name}") in stored

@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
+from more_itertools import sliced
 
 from sentuit.counting.matcher import Match
 from sentuit.counting.periods import HOUR
 from sentuit.counting.scope import Scope
 from sentuit.results import text_sources, withdrawing_keys
-from sentuit.store.change import Change, KeyType, slices
+from sentuit.store.change import Change, KeyType
 from sentuit.store.client import Store
 from sentuit.store.deliveries import Delivery
 from sentuit.store.samples import MOST_TARGETS, fields_in, outdated_key, sample_name, stored_hours
@@ -47,7 +48,7 @@ def offer(store: Store, expect: Mapping[str, str], deliveries: Iterable[Delivery
                 offers[scope, match.polarity].append((delivery, match))
     change = Change(expect)
     for hour, candidates in _candidates(store, dict(sorted(hours.items())[-_MOST_HOURS:])):
-        for some in slices(candidates, _CANDIDATES_AT_ONCE):
+        for some in sliced(candidates, _CANDIDATES_AT_ONCE):
             samples = defaultdict(list)
             for name, delivery, match in some:
                 samples[name].append(_member(delivery, match))

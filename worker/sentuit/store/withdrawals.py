@@ -7,9 +7,11 @@ then are the stored texts removed. Everything here can safely be done twice.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from more_itertools import sliced
+
 from sentuit.counting.periods import HOUR
 from sentuit.results import DIGEST_LENGTH, Delete, deletable_ids, json_as
-from sentuit.store.change import Change, slices
+from sentuit.store.change import Change
 from sentuit.store.client import Store
 from sentuit.store.deliveries import Delivery, TopicRecord, written_at
 from sentuit.store.samples import fields_in, outdated_key, stored_hours
@@ -95,7 +97,7 @@ def _withdraw(store: Store, expect: Expected, keys: set[str], time: float) -> bo
 
 def _remember(store: Store, expect: Expected, keys: Sequence[str], time: float) -> bool:
     change, limits = Change(expect, even_if_full=True), (int(oldest_stored(store)), _CAPACITY)
-    for some in slices(keys, 1000):
+    for some in sliced(keys, 1000):
         change.run("withdraw", {store.keys.withdrawn: "hash"}, some, int(time), *limits, calls=3000)
     return store.apply(change)
 
@@ -108,7 +110,7 @@ def _links(store: Store, keys: Collection[str]) -> dict[str, set[str]]:
 
 
 def _removal(store: Store, expect: Expected, posts: Collection[str]) -> Change:
-    change, parts = Change(expect, even_if_full=True), list(slices(list(posts), 1000))
+    change, parts = Change(expect, even_if_full=True), list(sliced(list(posts), 1000))
     for hour in stored_hours(store):
         for some in parts:
             change.command("HDEL", store.keys.samples(hour), "hash", *some)

@@ -108,8 +108,7 @@ class Destinations:
                 record = reject_record(value, source, origin, self._rejects, self._reject_limit)
                 output.records.append(record)
             elif isinstance(value, Delete):
-                notice = _to_json(msgspec.structs.replace(value, source=source))
-                output.records.append(Outgoing(self._deletes, notice, value.id.encode()))
+                output.records.append(Outgoing(self._deletes, _to_json(value), value.id.encode()))
             items.append(post or value)
         output.summary.count(items)
         return output

@@ -85,10 +85,10 @@ class MessageReader:
         self.date_order = settings.date_order if settings else None
         self._reader_for = lru_cache(16)(self._overridden)
 
-    def read(self, message: bytes | None) -> list[Item]:
-        """One item, or one for each place in a page."""
-        if not message:
-            return [None]
+    def read(self, message: bytes | Reject | None) -> list[Item]:
+        """One item, or one for each place in a page. What a file's reader rejected stays so."""
+        if message is None or isinstance(message, Reject):
+            return [message]
         try:
             if len(message) > MAX_RECORD_BYTES:
                 raise Unreadable("too_large", f"the record has over {MAX_RECORD_BYTES:,} bytes")

@@ -199,6 +199,9 @@ class Line(NamedTuple):
     number: int
     content: bytes | Reject
 
+    def size(self) -> int:
+        return len(self.content if isinstance(self.content, bytes) else self.content.original)
+
 
 def as_bytes(original: Any) -> bytes:
     if isinstance(original, bytes):
