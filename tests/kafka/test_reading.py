@@ -8,7 +8,7 @@ from sentuit.cli.tail import follow
 from sentuit.kafka.clients import connect
 from sentuit.kafka.cluster import TopicChanged
 from sentuit.kafka.reader import MOST_BATCH_BYTES, Reader
-from sentuit.kafka.scan import Scanner, scan
+from sentuit.kafka.scan import scan
 from tests.support.servers import until
 
 
@@ -40,11 +40,13 @@ def test_a_scan_covers_its_ranges_and_shows_what_retention_removed(pipeline):
     for partition in range(3):
         pipeline.send(10, partition=partition)
     pipeline.cluster.admin.delete_records({TopicPartition(pipeline.input, n): 4 for n in (1, 2)})
-    with closing(Scanner(pipeline.cluster, pipeline.cluster.topic(pipeline.input))) as scanner:
-        chunks = list(scanner.scan({0: range(2, 5), 1: range(6), 2: range(3), 3: range(0)}))
-        assert sorted(chunk[:3] for chunk in chunks) == [(0, 2, 5), (1, 4, 6), (2, 3, 3)]
-        assert offsets(chunks) == [(0, 2), (0, 3), (0, 4), (1, 4), (1, 5)]
-        assert offsets(scanner.scan({0: range(5, 7)})) == [(0, 5), (0, 6)]
+    cluster, topic, shown = pipeline.cluster, pipeline.cluster.topic(pipeline.input), []
+    ranges = {0: range(2, 5), 1: range(6), 2: range(3), 3: range(0)}
+    chunks = list(scan(cluster, topic, ranges, lambda *progress: shown.append(progress)))
+    assert sorted(chunk[:3] for chunk in chunks) == [(0, 2, 5), (1, 4, 6), (2, 3, 3)]
+    assert offsets(chunks) == [(0, 2), (0, 3), (0, 4), (1, 4), (1, 5)]
+    assert shown[-1] == (5, 5)
+    assert offsets(scan(cluster, topic, {0: range(5, 7)})) == [(0, 5), (0, 6)]
 
 
 def test_a_scan_that_retention_overtakes_goes_on_from_what_is_left(pipeline):

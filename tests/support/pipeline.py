@@ -101,7 +101,7 @@ class Pipeline:
             worker.process.wait()
             print(worker.log)
         if "cluster" in vars(self):
-            self.cluster.admin.close()
+            self.cluster.close()
 
     def run(self, *arguments, stdin=None, **settings):
         return sentuit(*arguments, stdin=stdin, **self.settings | settings)

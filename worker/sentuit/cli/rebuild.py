@@ -45,10 +45,8 @@ def was_compacted(cluster: Cluster, topic: Topic, snapshot: Snapshot) -> bool:
     """Compaction may have run and been turned off. So, if none expired, this counts the records."""
     if not can_be_rebuilt(snapshot.state, output := describe(cluster, topic)):
         return output.is_compacted
-    ends, records, done = cluster.offsets(topic, "stable"), 0, 0
+    ends = cluster.offsets(topic, "stable")
     ranges = {n: range(min(cursor, ends[n])) for n, cursor in snapshot.state.cursors.items()}
     with printing.progress("Checking the topic", unit="offsets") as show:
-        for chunk in scan(cluster, topic, ranges):
-            records += len(chunk.records)
-            show(done := done + chunk.end - chunk.start, sum(map(len, ranges.values())))
+        records = sum(len(chunk.records) for chunk in scan(cluster, topic, ranges, show))
     return records < snapshot.records

@@ -1,6 +1,6 @@
 """`sentuit track`: chooses the terms and subjects that are counted apart."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from time import gmtime, strftime
 from typing import Any
 
@@ -11,6 +11,7 @@ from sentuit.cli.rebuild import was_compacted
 from sentuit.counting.matcher import missing_fields
 from sentuit.counting.scope import Measure, Scope, Term, term_name
 from sentuit.errors import SentuitError
+from sentuit.files.streams import Progress
 from sentuit.kafka.cluster import Cluster, open_cluster
 from sentuit.kafka.scan import scan
 from sentuit.settings import Settings
@@ -87,10 +88,7 @@ def list_terms(**given: Any) -> None:
         click.echo("If a removal was interrupted, run `sentuit track remove` again.", err=True)
 
 
-def backfill_terms(
-    cluster: Cluster, store: Store, terms: Sequence[str], show: Callable[[int, int], None]
-) -> None:
-    """`show` is told how many offsets of how many have been read."""
+def backfill_terms(cluster: Cluster, store: Store, terms: Sequence[str], show: Progress) -> None:
     topic, snapshot = cluster.topic(cluster.settings.output_topic), Snapshot(store)
     names = [tracked_name(snapshot.state, term) for term in terms]
     if any(map(snapshot.state.uncounted, names)) and was_compacted(cluster, topic, snapshot):
@@ -99,15 +97,12 @@ def backfill_terms(
         )
     while counting := next_pass(store, names):
         refuse_other_topic(counting.state, topic.name, topic.id)
-        if not counting.ranges:
-            counting.finish()
-            continue
-        done, size = 0, sum(map(len, counting.ranges.values()))
-        for partition, start, end, records in scan(cluster, topic, counting.ranges):
+        for partition, start, end, records in scan(cluster, topic, counting.ranges, show):
             if not counting.count(partition, range(start, end), records):
                 break
             trim_samples(store)
-            show(done := done + end - start, size)
+        if not counting.ranges:
+            counting.finish()
 
 
 def _print_terms(terms: list[Term]) -> None:

@@ -62,8 +62,14 @@ class Cluster:
         """`access` and `may_join` need `permissions`, which asks what this user may do."""
         self.settings = settings
         self.admin = connect(KafkaAdminClient, settings)
+        self.scanners: dict[Topic, Any] = {}
+        """The consumers that `scan` keeps from one call to the next."""
         if not permissions:
             workarounds.ask_no_permissions(self.admin)
+
+    def close(self) -> None:
+        for client in (*self.scanners.values(), self.admin):
+            client.close()
 
     def id(self) -> str:
         return str(self.admin.describe_cluster()["cluster_id"])
@@ -201,8 +207,7 @@ class Cluster:
 @contextmanager
 def open_cluster(settings: Settings, permissions: bool = False) -> Iterator[Cluster]:
     """Within it, every client's errors become SentuitError or Unavailable."""
-    cluster = Cluster(settings, permissions)
-    with explained(), closing(cluster.admin):
+    with explained(), closing(Cluster(settings, permissions)) as cluster:
         yield cluster
 
 

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from typing import NamedTuple
 
 from kafka import errors
 
+from sentuit.files.streams import Progress
 from sentuit.kafka.cluster import Cluster, Topic, partitions_of
 from sentuit.kafka.consumer import Consumer
 from sentuit.kafka.records import Record
@@ -23,66 +23,52 @@ class Chunk(NamedTuple):
     records: list[Record]
 
 
-class Scanner:
-    """Keeps its connection from one scan to the next."""
-
-    def __init__(self, cluster: Cluster, topic: Topic) -> None:
-        self._cluster, self._topic = cluster, topic
-        self._consumer: Consumer | None = None
-
-    def close(self) -> None:
-        if self._consumer:
-            self._consumer.close()
-
-    def scan(self, ranges: Mapping[int, range]) -> Iterator[Chunk]:
-        """Covers each partition's range with consecutive chunks, and waits for any future part.
-
-        A chunk starts later than the last one ended only if retention removed the offsets between.
-        Raises TopicChanged if the topic is re-created or grows.
-        """
-        oldest = self._cluster.offsets(self._topic, "start")
-        cursors = {}
-        for number, offsets in ranges.items():
-            if (start := max(offsets.start, oldest[number])) < offsets.stop:
-                cursors[number] = start
-            elif offsets:
-                yield Chunk(number, offsets.stop, offsets.stop, [])
-        if not cursors:
-            return
-        consumer = self._consumer = self._consumer or Consumer(self._cluster.settings, self._topic)
-        consumer.client.assign(partitions_of(self._topic))
-        consumer.stop()
-        consumer.start(cursors)
-        while cursors:
-            try:
-                taken = _take(consumer)
-            except errors.OffsetOutOfRangeError:
-                self._cluster.confirm(self._topic)
-                if self._cluster.offsets(self._topic, "start") == oldest:
-                    raise
-                # Retention has overtaken the scan.
-                yield from self.scan({n: range(at, ranges[n].stop) for n, at in cursors.items()})
-                return
-            self._cluster.confirm(self._topic)
-            for number, start in list(cursors.items()):
-                end = min(consumer.positions[number], ranges[number].stop)
-                if end > start:
-                    records = [record for record in taken[number] if record.offset < end]
-                    yield Chunk(number, start, end, records)
-                    cursors[number] = end
-                if end == ranges[number].stop:
-                    consumer.client.pause(*partitions_of(self._topic, [number]))
-                    del cursors[number]
-
-
 def scan(
-    cluster: Cluster, topic: Topic, ranges: Mapping[int, range] | None = None
+    cluster: Cluster,
+    topic: Topic,
+    ranges: Mapping[int, range] | None = None,
+    progress: Progress | None = None,
 ) -> Iterator[Chunk]:
-    """One scan, by default of all that is committed now."""
+    """Covers each partition's range with consecutive chunks, and waits for any future part.
+
+    The default is all that is committed now. Chunks skip only the offsets that retention removed.
+    Raises TopicChanged if the topic is re-created or grows. Run one scan of a topic at a time.
+    """
     if ranges is None:
         ranges = {number: range(end) for number, end in cluster.offsets(topic, "stable").items()}
-    with closing(Scanner(cluster, topic)) as scanner:
-        yield from scanner.scan(ranges)
+    oldest, unread = cluster.offsets(topic, "start"), {}
+    for number, offsets in ranges.items():
+        if kept := range(max(offsets.start, oldest[number]), offsets.stop):
+            unread[number] = kept
+        elif offsets:
+            yield Chunk(number, offsets.stop, offsets.stop, [])
+    if not (total := sum(map(len, unread.values()))):
+        return
+    if not (consumer := cluster.scanners.get(topic)):
+        consumer = cluster.scanners[topic] = Consumer(cluster.settings, topic)
+    consumer.client.assign(partitions_of(topic))
+    consumer.stop()
+    consumer.start({number: offsets.start for number, offsets in unread.items()})
+    while unread:
+        try:
+            taken = _take(consumer)
+        except errors.OffsetOutOfRangeError:
+            cluster.confirm(topic)
+            if cluster.offsets(topic, "start") == oldest:
+                raise
+            yield from scan(cluster, topic, unread, progress)  # retention has overtaken the scan
+            return
+        cluster.confirm(topic)
+        for number, offsets in list(unread.items()):
+            if (end := min(consumer.positions[number], offsets.stop)) > offsets.start:
+                records = [record for record in taken[number] if record.offset < end]
+                yield Chunk(number, offsets.start, end, records)
+                unread[number] = range(end, offsets.stop)
+            if not unread[number]:
+                consumer.client.pause(*partitions_of(topic, [number]))
+                del unread[number]
+        if progress:
+            progress(total - sum(map(len, unread.values())), total)
 
 
 def _take(consumer: Consumer) -> dict[int, list[Record]]:

@@ -78,8 +78,7 @@ def _scanned(
     # A rebuild clears the ledger. The list is then of all that the rebuild is going to count.
     is_rebuilding = state.rebuilding or store.state().epoch != state.epoch
     seen: set[int] = set()
-    done, total = 0, sum(map(len, ranges.values()))
-    for chunk in scan(cluster, topic, ranges):
+    for chunk in scan(cluster, topic, ranges, progress):
         for record in chunk.records:
             if not (result := read_result(record.value)):
                 continue
@@ -88,6 +87,3 @@ def _scanned(
                 counted = (key := short_key(post_key(result))) not in seen
                 seen.add(key)
             yield result, counted and selection.covers(minute_of(result, written_at(record, now)))
-        done += chunk.end - chunk.start
-        if progress:
-            progress(done, total)

@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
@@ -65,27 +65,27 @@ class CountLoop(Loop):
     def session(self, cluster: Cluster) -> None:
         names = self.settings.output_topic, self.settings.delete_topic
         output, deletes = self.topics(cluster, *names)
-        with closing(TextKeeper(cluster, output, deletes, self.store, self.going_on)) as texts:
-            counter, epoch = self._bind(cluster, output, texts), self._state.epoch
-            # The group's name holds the epoch, so counters of two Redis servers never share it.
-            group, due = f"{self.settings.group}.count.{epoch}", Timer(_DELETE_SECONDS)
-            with Reader(cluster, output, group, self, _WAIT_MS) as reader:
-                for batch in reader:
-                    cluster.confirm(output, deletes)
-                    if due.expired:
-                        texts.follow_deletes(self._state)
-                        trim_samples(self.store)
-                        due.restart()
-                    # An empty batch is checked too: that is how an idle counter notices a wipe.
-                    if not self._count(counter, batch, output):
-                        counter = self._bind(cluster, output, texts)
-                        if self._state.epoch != epoch:
-                            return
-                        reader.rewind()
-                    elif self._inspection.expired:
-                        state = self._inspect(cluster, output)
-                        if state.has(Field.REFILL_UNTIL) and texts.follow_deletes(state):
-                            texts.refill(state)
+        texts = TextKeeper(cluster, output, deletes, self.store, self.going_on)
+        counter, epoch = self._bind(cluster, output, texts), self._state.epoch
+        # The group's name holds the epoch, so counters of two Redis servers never share it.
+        group, due = f"{self.settings.group}.count.{epoch}", Timer(_DELETE_SECONDS)
+        with Reader(cluster, output, group, self, _WAIT_MS) as reader:
+            for batch in reader:
+                cluster.confirm(output, deletes)
+                if due.expired:
+                    texts.follow_deletes(self._state)
+                    trim_samples(self.store)
+                    due.restart()
+                # An empty batch is checked too: that is how an idle counter notices a wipe.
+                if not self._count(counter, batch, output):
+                    counter = self._bind(cluster, output, texts)
+                    if self._state.epoch != epoch:
+                        return
+                    reader.rewind()
+                elif self._inspection.expired:
+                    state = self._inspect(cluster, output)
+                    if state.has(Field.REFILL_UNTIL) and texts.follow_deletes(state):
+                        texts.refill(state)
 
     def _bind(self, cluster: Cluster, topic: Topic, texts: TextKeeper) -> BatchCounter:
         output = describe(cluster, topic)

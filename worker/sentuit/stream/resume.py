@@ -9,13 +9,12 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing
 from typing import NamedTuple
 
 from sentuit.errors import SentuitError
 from sentuit.kafka.cluster import Cluster, Topic
 from sentuit.kafka.records import Record
-from sentuit.kafka.scan import Scanner, scan
+from sentuit.kafka.scan import scan
 from sentuit.results import Result, read_result
 from sentuit.tweets.times import record_time
 
@@ -116,30 +115,29 @@ def _last_traces(
     skew = _MINUTE_MS if stamped_by_broker else _DAY_MS
     traces: dict[int, dict[int, Trace]] = defaultdict(dict)
     starts, ends = (cluster.offsets(output, where) for where in ("start", "end"))
-    with closing(Scanner(cluster, output)) as scanner:
-        while not_before and ends:
-            spans = {n: range(max(starts[n], end - _SPAN), end) for n, end in ends.items()}
-            found, newest = {}, dict[int, int]()
-            for written_to, _, _, records in scanner.scan(spans):
-                for record in records:
-                    newest[written_to] = max(newest.get(written_to, 0), record.timestamp)
-                    result = read_result(record.value)
-                    if result and (place := result["source"])["topic"] == source.name:
-                        trace = Trace(place["offset"], record.timestamp, _post(result))
-                        found[place["partition"], written_to] = trace
-            for (number, written_to), trace in found.items():
-                if number in not_before:
-                    traces[number].setdefault(written_to, trace)
-                    not_before[number] = max(not_before[number], trace.labelled_at - skew)
-            ends = {
-                written_to: span.start
-                for written_to, span in spans.items()
-                if span.start > starts[written_to]
-                and any(
-                    written_to not in traces[number] and newest.get(written_to, oldest) >= oldest
-                    for number, oldest in not_before.items()
-                )
-            }
+    while not_before and ends:
+        spans = {n: range(max(starts[n], end - _SPAN), end) for n, end in ends.items()}
+        found, newest = {}, dict[int, int]()
+        for written_to, _, _, records in scan(cluster, output, spans):
+            for record in records:
+                newest[written_to] = max(newest.get(written_to, 0), record.timestamp)
+                result = read_result(record.value)
+                if result and (place := result["source"])["topic"] == source.name:
+                    trace = Trace(place["offset"], record.timestamp, _post(result))
+                    found[place["partition"], written_to] = trace
+        for (number, written_to), trace in found.items():
+            if number in not_before:
+                traces[number].setdefault(written_to, trace)
+                not_before[number] = max(not_before[number], trace.labelled_at - skew)
+        ends = {
+            written_to: span.start
+            for written_to, span in spans.items()
+            if span.start > starts[written_to]
+            and any(
+                written_to not in traces[number] and newest.get(written_to, oldest) >= oldest
+                for number, oldest in not_before.items()
+            )
+        }
     return traces
 
 

@@ -4,12 +4,12 @@ No consumer group shares it out. Its cursors are in Redis, and any counter may m
 """
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from dataclasses import dataclass
 
 from sentuit.clock import Timer
 from sentuit.kafka.cluster import Cluster, Topic
 from sentuit.kafka.records import Record
-from sentuit.kafka.scan import Scanner, scan
+from sentuit.kafka.scan import scan
 from sentuit.store.client import Store
 from sentuit.store.deliveries import deliveries_in
 from sentuit.store.sampling import oldest_stored
@@ -21,30 +21,22 @@ from sentuit.stream import metrics
 _REFILL_SECONDS = 2
 
 
+@dataclass
 class TextKeeper:
     """Its methods return False if they were stopped, or if the state changed meanwhile."""
 
-    def __init__(
-        self,
-        cluster: Cluster,
-        output: Topic,
-        deletes: Topic,
-        store: Store,
-        going_on: Callable[[], bool],
-    ) -> None:
-        self._cluster, self._output, self._deletes = cluster, output, deletes
-        self._store, self._going_on = store, going_on
-        self._delete_scanner = Scanner(cluster, deletes)
-
-    def close(self) -> None:
-        self._delete_scanner.close()
+    cluster: Cluster
+    output: Topic
+    deletes: Topic
+    store: Store
+    going_on: Callable[[], bool]
 
     def follow_deletes(self, state: State) -> bool:
         def apply(records: list[Record]) -> bool:
             metrics.DELETES_APPLIED.inc(len(records))
-            return apply_deletes(self._store, state.guard(), records)
+            return apply_deletes(self.store, state.guard(), records)
 
-        ends = self._cluster.offsets(self._deletes, "stable")
+        ends = self.cluster.offsets(self.deletes, "stable")
         return self._follow(state, Field.DELETE_CURSOR, {n: range(ends[n]) for n in ends}, apply)
 
     def follow_edits(self, state: State) -> bool:
@@ -54,27 +46,27 @@ class TextKeeper:
         """
 
         def apply(records: list[Record]) -> bool:
-            deliveries = deliveries_in(records, self._store.clock())
-            return apply_edits(self._store, state.guard(), deliveries)
+            deliveries = deliveries_in(records, self.store.clock())
+            return apply_edits(self.store, state.guard(), deliveries)
 
-        if not any(self._cluster.offsets(self._deletes, "end").values()):
+        if not any(self.cluster.offsets(self.deletes, "end").values()):
             return True
         done = {} if state.has(Field.REFILL_UNTIL) else state.cursors
-        ranges = self._storable(done, self._cluster.offsets(self._output, "stable"))
+        ranges = self._storable(done, self.cluster.offsets(self.output, "stable"))
         return self._follow(state, Field.EDIT_CURSOR, ranges, apply)
 
     def refill(self, state: State) -> None:
         """Refills the samples after an upgrade, in turns so short that counting keeps up."""
         ranges = self._storable({}, state.offsets(Field.REFILL_UNTIL))
-        refill = Refill(self._store, state, ranges)
+        refill = Refill(self.store, state, ranges)
         if self._follow(state, Field.REFILL_CURSOR, ranges, refill.take, Timer(_REFILL_SECONDS)):
             refill.finish()
 
     def _storable(self, starts: Mapping[int, int], ends: Mapping[int, int]) -> dict[int, range]:
         """Those of the output topic's offsets whose texts could be stored."""
-        if not self._store.settings.examples:
+        if not self.store.settings.examples:
             return {}
-        recent = self._cluster.offsets_since(self._output, int(1000 * oldest_stored(self._store)))
+        recent = self.cluster.offsets_since(self.output, int(1000 * oldest_stored(self.store)))
         return {n: range(max(recent[n], starts.get(n, 0)), end) for n, end in ends.items()}
 
     def _follow(
@@ -88,14 +80,13 @@ class TextKeeper:
         """Applies the records of the ranges that lie past the cursors of this kind."""
         if not state.ready:  # its keys are being deleted
             return False
-        topic, read = self._deletes, self._delete_scanner.scan
-        if kind != Field.DELETE_CURSOR:
-            topic, read = self._output, partial(scan, self._cluster, self._output)
-        cursors = Cursors(self._store, kind, topic.id, topic.partitions)
+        topic = self.deletes if kind == Field.DELETE_CURSOR else self.output
+        cursors = Cursors(self.store, kind, topic.id, topic.partitions)
         unread = {n: range(max(r.start, cursors.offsets[n]), r.stop) for n, r in ranges.items()}
-        for partition, _, end, records in read(unread) if any(unread.values()) else ():
+        chunks = scan(self.cluster, topic, unread) if any(unread.values()) else ()
+        for partition, _, end, records in chunks:
             if not (apply(records) and cursors.advance(state.guard(), partition, end)):
                 return False
-            if not self._going_on() or (turn and turn.expired):
+            if not self.going_on() or (turn and turn.expired):
                 return False
         return True
