@@ -100,7 +100,7 @@ def test_queries_at_the_limits_work():
 
 
 def test_the_kept_fields_of_a_query():
-    assert missing_fields(Scope("name", "a from:b (Client_ID:c OR -x.y:1 d)"), {"author"}) == [
+    assert missing_fields("a from:b (Client_ID:c OR -x.y:1 d)", {"author"}) == [
         "client_id",
         "x.y",
     ]

@@ -11,7 +11,7 @@ def test_each_bucket_of_each_term_knows_its_models(counting):
     counting.add(result(model="a", text="metro"), result(model="b"), result(at=MARCH + 60))
     snapshot = Snapshot(counting.store, {None: [MINUTE, NEXT_MINUTE], "metro": [DAY]})
     asked = [(None, MINUTE), (None, NEXT_MINUTE), ("metro", DAY)]
-    totals = [snapshot.counts(*each).totals for each in asked]
+    totals = [snapshot.counts(*each)[0] for each in asked]
     assert [each.polarities("MX")["P"] for each in totals] == [2, 1, 1]
     assert [each.models() for each in totals] == [["a", "b"], ["unknown"], ["a"]]
     assert counting.redis.ttl(f"{counting.prefix}models:2026-03-01T09:05") > 0
@@ -21,7 +21,7 @@ def test_an_expired_bucket_is_told_from_an_empty_one(counting):
     counting.add(result())
     counting.redis.delete(f"{counting.prefix}minute:2026-03-01T09:05")
     snapshot = Snapshot(counting.store, {None: [MINUTE, NEXT_MINUTE]})
-    assert [snapshot.counts(None, each).gone for each in (MINUTE, NEXT_MINUTE)] == [True, False]
+    assert [snapshot.counts(None, each)[1] for each in (MINUTE, NEXT_MINUTE)] == [True, False]
 
 
 def test_the_busiest_terms_are_those_of_the_range(counting):

@@ -1,6 +1,7 @@
 import pytest
 
 from sentuit import SentuitError
+from sentuit.counting.matcher import missing_fields
 from sentuit.counting.scope import Scope
 from sentuit.store.backfill import next_pass
 from sentuit.store.binding import start_afresh
@@ -126,7 +127,7 @@ def test_the_state_knows_which_fields_of_a_query_no_result_has_had(counting):
     add_subject(counting.store, "Marca", "client:acme OR region:sur OR from:ana")
     counting.add(result(extra={"Client": "otra", "region": None}))
     state = counting.store.state()
-    assert state.missing_fields(state.term("marca")) == ["author", "region"]
+    assert missing_fields(state.term("marca").query, state.fields_seen) == ["author", "region"]
 
 
 @pytest.mark.parametrize("is_wiped", [False, True])

@@ -20,6 +20,7 @@ from sentuit.analysis.themes import Theme, find_themes
 from sentuit.analysis.words import Words, commonest
 from sentuit.counting.periods import DAY, FIRST_DAY, HOUR, Period
 from sentuit.counting.scope import Measure
+from sentuit.counting.tally import FELL_BACK
 from sentuit.errors import SentuitError
 from sentuit.files.streams import Progress
 from sentuit.results import POLARITIES
@@ -205,7 +206,7 @@ def _notices(snapshot: CountSnapshot, side: Selection) -> Iterator[str]:
     if term := tracked_term(snapshot, side.term):
         totals, where = snapshot.read(side.term, side.period).totals, (side.variant, side.retweets)
         total = sum(totals.polarities(*where).values())
-        yield from term_notices(snapshot, term, totals.fell_back(*where), total)
+        yield from term_notices(snapshot, term, totals.count(FELL_BACK, *where), total)
 
 
 def _coverage(side: _Side, selection: Selection) -> list[str]:

@@ -13,9 +13,10 @@ from sentuit.analysis.samples import repeated_share
 from sentuit.analysis.sentiment import VALUES, ByLabel, Sample, mean
 from sentuit.analysis.source import CountSnapshot, CountSource, Reading
 from sentuit.analysis.variants import doubtful_countries, without_doubtful
+from sentuit.counting.matcher import missing_fields
 from sentuit.counting.periods import DAY, HOUR, WEEK, Grain, Period
 from sentuit.counting.scope import Term, not_tracked
-from sentuit.counting.tally import Totals
+from sentuit.counting.tally import DETECTED, FELL_BACK, Totals
 
 _MOST_REPEAT_CHECKS, _REPEAT_SAMPLE, _OVERVIEW_EXAMPLES = 30, 2000, 12
 
@@ -115,7 +116,11 @@ class Reporter:
     def _read(self, name: str | None, periods: Sequence[Period | None]) -> _Readings:
         """A query that found nothing, and needs a field that no result has, is `untracked`."""
         snapshot, term = self.snapshot, tracked_term(self.snapshot, name)
-        if term and snapshot.missing_fields(term) and not snapshot.read(name, None).totals:
+        if (
+            term
+            and missing_fields(term.query, snapshot.fields_seen)
+            and not snapshot.read(name, None).totals
+        ):
             return dict.fromkeys(periods, Reading(Totals(), "untracked"))
         return {period: snapshot.read(name, period) for period in set(periods)}
 
@@ -136,8 +141,8 @@ class Reporter:
         )
         if status in ("whole", "partial"):
             row |= _figures(totals.polarities(variant, retweets))
-            row |= {"detected": totals.detected(variant, retweets), "models": totals.models()}
-            row["fell_back"] = totals.fell_back(variant, retweets)
+            row |= {kind: totals.count(kind, variant, retweets) for kind in (DETECTED, FELL_BACK)}
+            row["models"] = totals.models()
         return Row(start=start, end=end, variant=variant or ALL_VARIANTS, status=status, **row)
 
     def _add_marks(
@@ -205,7 +210,7 @@ def term_notices(
             f"For {term.text!r}, {plural(fell_back, 'tweet')} of {total:,} "
             "fell back to the tone: an earlier model labelled them, and found no targets."
         )
-    for field in snapshot.missing_fields(term):
+    for field in missing_fields(term.query, snapshot.fields_seen):
         # `from:` reads the result's own `author`, which keeping a field does not fill.
         remedy = (
             "say where it is with --field author=PATH or SENTUIT_FIELDS"

@@ -29,6 +29,8 @@ class CountSnapshot(Protocol):
     liveness: Liveness
     counted_until: int | None = None
     repeats: int = 0
+    fields_seen: set[str]
+    """Those of the fields that queries ask about which some result has."""
 
     def read(self, term: str | None, period: Period | None) -> Reading:
         """One of the periods that the snapshot was taken for, or None for all time."""
@@ -39,9 +41,6 @@ class CountSnapshot(Protocol):
     def terms(self) -> list[Term]:
         """Those that are tracked."""
         return []
-
-    def missing_fields(self, term: Term) -> list[str]:
-        """The fields that a subject's query asks about, and that no result has."""
 
     def notices(self, term: str | None) -> list[str]: ...
 

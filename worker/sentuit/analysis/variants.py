@@ -2,7 +2,7 @@
 
 import math
 
-from sentuit.counting.tally import Totals
+from sentuit.counting.tally import DETECTED, Totals
 from sentuit.results import UNKNOWN_VARIANT
 
 # On real streams from one country, no other country was detected in a larger share of the tweets.
@@ -12,13 +12,14 @@ _ERROR_RATE = 0.011
 def doubtful_countries(totals: Totals) -> list[str]:
     """Those known mostly from the detector, with no more detections than its errors would give."""
     # A retweet repeats its original's error, so it is no further evidence.
-    expected = _ERROR_RATE * totals.detected(None, retweets=False)
+    expected = _ERROR_RATE * totals.count(DETECTED, None, retweets=False)
     return [
         variant
         for variant in totals.variants()
         if variant != UNKNOWN_VARIANT
-        and 2 * totals.detected(variant, retweets=True) > sum(totals.polarities(variant).values())
-        and totals.detected(variant, retweets=False) <= expected + 3 * math.sqrt(expected)
+        and 2 * totals.count(DETECTED, variant, retweets=True)
+        > sum(totals.polarities(variant).values())
+        and totals.count(DETECTED, variant, retweets=False) <= expected + 3 * math.sqrt(expected)
     ]
 
 

@@ -9,7 +9,7 @@ import click
 from sentuit.cli import options, printing
 from sentuit.cli.rebuild import was_compacted
 from sentuit.counting.matcher import missing_fields
-from sentuit.counting.scope import Measure, Scope, Term, term_name
+from sentuit.counting.scope import Measure, Term, term_name
 from sentuit.errors import SentuitError
 from sentuit.files.streams import Progress
 from sentuit.kafka.cluster import Cluster, open_cluster
@@ -55,7 +55,7 @@ def add(terms: tuple[str, ...], name: str | None, backfill: bool, tone: bool, **
     else:
         add_subject(store, name, terms[0], measure)
         kept = {path.lower() for path in store.settings.keep}
-        for path in missing_fields(Scope(name, terms[0]), {*kept, "author"}):
+        for path in missing_fields(terms[0], {*kept, "author"}):
             note = f"{path}: is read as a kept field, so the workers need `--keep {path}`."
             click.echo(note, err=True)
         terms = (name,)

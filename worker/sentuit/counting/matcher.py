@@ -87,9 +87,6 @@ class Matcher:
         matches[None] = _BY_TONE[result["polarity"]]
         return matches
 
-    def missing_fields(self, scope: Scope) -> list[str]:
-        return missing_fields(scope, self.fields_seen)
-
     def _facts_besides_words(self, result: Result) -> Iterator[Fact]:
         yield from (("is", kind) for kind in ("reply", "retweet") if result.get(kind))
         if "has" in self._operators and re.search(LINK, result["text"]):
@@ -106,9 +103,9 @@ class Matcher:
                             yield ("field", name, folded(str(value)))
 
 
-def missing_fields(scope: Scope, seen: Set[str]) -> list[str]:
-    """The kept fields, or `author`, that a scope's query needs and that are not in `seen`."""
-    facts = facts_in(parse(scope.query)) if scope.query else ()
+def missing_fields(query: str | None, seen: Set[str]) -> list[str]:
+    """The kept fields, or `author`, that a query needs and that are not in `seen`."""
+    facts = facts_in(parse(query)) if query else ()
     needed = {"author" if f[0] == "from" else f[1] for f in facts if f[0] in ("from", "field")}
     return sorted(needed - seen)
 

@@ -14,7 +14,9 @@ from sentuit.counting.periods import DAY, FIRST_DAY, SECONDS, Bucket
 from sentuit.counting.scope import Scope
 from sentuit.results import POLARITIES, Polarity, Result
 
-DETECTED, FELL_BACK, UNKNOWN_MODEL = "detected", "fell_back", "unknown"
+DETECTED = "detected"  # the tweet's variant was guessed from its text
+FELL_BACK = "fell_back"  # it counts by its tone, because its model could not find targets
+UNKNOWN_MODEL = "unknown"
 
 Matches = Mapping[Scope | None, Match]
 """The scopes that a result counts for."""
@@ -63,15 +65,7 @@ class Totals:
             self.by_model[labels.model] += tweets
 
     def polarities(self, variant: str | None = None, retweets: bool = True) -> dict[str, int]:
-        return {name: self._count(name, variant, retweets) for name in POLARITIES}
-
-    def detected(self, variant: str | None, retweets: bool) -> int:
-        """How many had their variant guessed from the text."""
-        return self._sum(DETECTED, variant, retweets)
-
-    def fell_back(self, variant: str | None, retweets: bool) -> int:
-        """How many count by their tone, because their model could not find targets."""
-        return self._sum(FELL_BACK, variant, retweets)
+        return {name: self.count(name, variant, retweets) for name in POLARITIES}
 
     def variants(self) -> list[str]:
         return sorted({figure.variant for figure in self.figures if figure.variant})
@@ -81,11 +75,9 @@ class Totals:
         some_unknown = self.by_model.total() < sum(self.polarities().values())
         return sorted({*self.by_model, UNKNOWN_MODEL} if some_unknown else self.by_model)
 
-    def _sum(self, kind: str, variant: str | None, retweets: bool) -> int:
-        variants = [variant] if variant else self.variants()
-        return sum(self._count(kind, each, retweets) for each in variants)
-
-    def _count(self, kind: str, variant: str | None, retweets: bool) -> int:
+    def count(self, kind: str, variant: str | None, retweets: bool) -> int:
+        if not variant and kind not in POLARITIES:
+            return sum(self.count(kind, each, retweets) for each in self.variants())
         figures: Mapping[Any, int] = self.figures  # a plain tuple is a much quicker key to make
         left_out = 0 if retweets else figures.get((kind, variant, True), 0)
         return figures.get((kind, variant, False), 0) - left_out

@@ -8,7 +8,15 @@ import msgspec
 from msgspec.structs import asdict
 
 from sentuit.files.writing import csv_lines
-from sentuit.results import POLARITIES, RESULT_FIELDS, Delete, Result, read_result
+from sentuit.results import (
+    POLARITIES,
+    RESULT_FIELDS,
+    Delete,
+    Polarity,
+    Result,
+    json_as,
+    read_result,
+)
 from sentuit.tweets.decoding import deserialized
 from sentuit.tweets.fields import normalized
 from sentuit.tweets.messages import MessageReader
@@ -24,6 +32,13 @@ COLUMNS: dict[str, Any] = {
 """A table's columns, with their types: the result's fields, and one for each score."""
 
 _BY_SPELLING = {normalized(column): column for column in COLUMNS}
+
+
+class _Listed(msgspec.Struct):
+    """A line of `sentuit tweets --term`. Its `polarity` is the target's; `tone` is the tweet's."""
+
+    tone: Polarity
+    target: str | None
 
 
 def json_lines(records: Iterable[Result | Delete]) -> bytes:
@@ -51,21 +66,23 @@ def result_rows(results: Iterable[Result | Delete], keep: Sequence[str] = ()) ->
     return csv_lines(result_cells(result, keep) for result in results)
 
 
-def read_record(line: Line, reader: MessageReader) -> Result | Delete | None:
-    """The result or delete on a line of a file that sentuit wrote. None if it holds neither."""
-    if not isinstance(line.content, bytes):
+def read_record(line: Line, reader: MessageReader) -> Result | Delete | str | None:
+    """The result or delete on a line that sentuit wrote, or a frame's `reject`, or else None."""
+    if not isinstance(content := line.content, bytes):
         return None
-    if result := read_result(line.content):
-        return result
-    item, row = reader.read(line.content)[0], None
-    with suppress(ValueError, RecursionError):
-        row = msgspec.json.decode(line.content, type=Json)
-    if row and "variant_source" not in row:  # the header was retyped, perhaps in capitals
-        row = {_BY_SPELLING.get(normalized(name), name): cell for name, cell in row.items()}
-    if row and isinstance(item, Post):
-        # A spreadsheet may have respelled the time, and rounded the id.
-        row |= {"id": item.id or f"line-{line.number}", "created_at": item.created_at}
-    return _result_of_row(row or {}) or (item if isinstance(item, Delete) else None)
+    if not (result := read_result(content)):
+        item, row = reader.read(content)[0], json_as(Json, content) or {}
+        reason = row["reject"] if type(row.get("reject")) is str else None
+        if "variant_source" not in row:  # the header was retyped, perhaps in capitals
+            row = {_BY_SPELLING.get(normalized(name), name): cell for name, cell in row.items()}
+        if row and isinstance(item, Post):
+            # A spreadsheet may have respelled the time, and rounded the id.
+            row |= {"id": item.id or f"line-{line.number}", "created_at": item.created_at}
+        if not (result := _result_of_row(row)):
+            return item if isinstance(item, Delete) else reason or None
+    if b'"tone"' in content and (listed := json_as(_Listed, content)):
+        result["polarity"] = listed.tone
+    return result
 
 
 def _result_of_row(row: Json) -> Result | None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, tee
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from sentuit.errors import SentuitError
 from sentuit.tweets.post import MAX_RECORD_BYTES, Line
@@ -21,6 +21,8 @@ Progress = Callable[[int, int | None], None]
 """A callback that takes how much is done, and the total if it is known."""
 Lines = Iterator[tuple[int, bytes]]
 """Lines with their numbers and their ends, in an iterator that is `peekable`."""
+InputName = Path | Literal["frame"] | None
+"""A file, a DataFrame, or standard input."""
 Element = TypeVar("Element")
 
 MAX_EXPANSION = 500

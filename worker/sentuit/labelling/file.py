@@ -4,11 +4,10 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from sentuit.files.batching import full_batches, live_batches
-from sentuit.files.streams import file_size
+from sentuit.files.streams import InputName, file_size
 from sentuit.labelling.labeller import Labeller, Message
 from sentuit.labelling.processes import forked_map
 from sentuit.labelling.summary import Summary
@@ -27,13 +26,13 @@ _LARGE_BUNDLE_BYTES = 64 * 2**20
 
 def label_lines(
     lines: Iterator[Line],
-    origin: Path | Literal["frame"] | None,
+    origin: InputName,
     settings: FileSettings,
     summary: Summary,
     render: Render[Rendered],
     on_reject: Callable[[Reject, int, int], None] = lambda reject, offset, index: None,
 ) -> Iterator[Rendered]:
-    """Labels the lines of a file, a frame or (None) standard input, and adds them to `summary`.
+    """Labels the lines, and adds them to `summary`.
 
     `render` turns each batch's results and deletes into what the caller needs (`list` keeps them).
     It runs where they were labelled, so that its work is spread over the cores too.

@@ -15,7 +15,6 @@ from sentuit.files.formats import read_file
 from sentuit.files.streams import Progress
 from sentuit.querying.auditing import audit, sheets_by_subject
 from sentuit.querying.file import FileSource
-from sentuit.querying.file_results import FileResults
 from sentuit.querying.sheets import read_sheet
 from sentuit.results import Result
 from sentuit.settings import DashboardSettings, FileSettings, Settings
@@ -77,8 +76,7 @@ class Counts:
         With `tone`, a term counts each tweet's own polarity, and not that towards it.
         """
         file, loaded = Path(path) if path else None, _file_settings(settings)
-        results = FileResults(read_file(file, loaded, progress), loaded, file)
-        return cls(source=FileSource(results, tone))
+        return cls(source=FileSource(read_file(file, loaded, progress), loaded, file, tone))
 
     @classmethod
     def from_frame(cls, frame: Any, *, tone: bool = False, **settings: Any) -> Self:
@@ -89,7 +87,7 @@ class Counts:
 
         loaded = _file_settings(settings)
         lines = tqdm(frame_lines(frame, loaded), "Reading", len(frame), unit=" rows", delay=1)
-        return cls(source=FileSource(FileResults(iter(lines), loaded, "frame"), tone))
+        return cls(source=FileSource(iter(lines), loaded, "frame", tone))
 
     def query(self, **filters: Unpack[Filter]) -> Report:
         return self.compare([filters.get("term") or None], **filters).reports[0]

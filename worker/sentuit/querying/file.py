@@ -23,10 +23,12 @@ from sentuit.counting.scope import Measure, Scope, Term
 from sentuit.counting.syntax import typed_scope
 from sentuit.counting.tally import Labels, Totals, labels_of, minute_of
 from sentuit.files.results import json_lines
-from sentuit.files.streams import Progress
-from sentuit.querying.file_results import FileResults
+from sentuit.files.streams import InputName, Progress
+from sentuit.querying.file_results import file_results
 from sentuit.querying.revisions import Revisions, short_key
-from sentuit.results import Result, post_key
+from sentuit.results import Delete, Result, post_key
+from sentuit.settings import FileSettings
+from sentuit.tweets.post import Line
 
 _BATCH = 100  # posts that are compressed together
 
@@ -40,7 +42,9 @@ class FileSource(CountSource, CountSnapshot):
 
     liveness = "file"
 
-    def __init__(self, results: FileResults, tone: bool) -> None:
+    def __init__(
+        self, lines: Iterator[Line], settings: FileSettings, origin: InputName, tone: bool
+    ) -> None:
         self._measure: Measure = "tone" if tone else "towards"
         self._revisions = Revisions()
         self._batches: list[bytearray] = []
@@ -48,9 +52,10 @@ class FileSource(CountSource, CountSnapshot):
         # For each scope, how each post counts in it, or None if the post does not match.
         self._labels: dict[Scope | None, list[Labels | None]] = {None: []}
         self._shared: dict[Labels, Labels] = {}
-        self._missing: dict[Scope, list[str]] = {}
+        self.fields_seen = set()
+        self._notices: list[str] = []
 
-        now = self.now()
+        results, now = file_results(lines, settings, origin, self._notices), self.now()
         for batch in chunked(self._without_repeats(results), _BATCH):
             self._labels[None] += (self._labels_of(each, Match(each["polarity"])) for each in batch)
             self._minutes.extend(minute_of(each, now) or 0 for each in batch)
@@ -58,7 +63,6 @@ class FileSource(CountSource, CountSnapshot):
             self._batches.append(bytearray(zstandard.compress(json_lines(batch), 1)))
         self._by_time = array("i", sorted(range(len(self._minutes)), key=self._minutes.__getitem__))
 
-        self._notices = results.notices
         if last := max(self._minutes, default=0):
             self.span = Period(min(filter(None, self._minutes)), last + MINUTE)
         if undated := self._minutes.count(0):
@@ -77,7 +81,7 @@ class FileSource(CountSource, CountSnapshot):
                 matches = matcher.matches(result)
                 for scope, labels in new.items():
                     labels.append((match := matches.get(scope)) and self._labels_of(result, match))
-            self._missing |= {scope: matcher.missing_fields(scope) for scope in new}
+            self.fields_seen |= matcher.fields_seen
             self._labels.update(new.items())
         return self
 
@@ -91,9 +95,6 @@ class FileSource(CountSource, CountSnapshot):
     def term(self, term: str) -> Term:
         return Term(term, since=None, query=typed_scope(term, "tone").query, measure=self._measure)
 
-    def missing_fields(self, term: Term) -> list[str]:
-        return self._missing[typed_scope(term.text, term.measure)]
-
     def notices(self, term: str | None) -> list[str]:
         return list(self._notices)
 
@@ -106,7 +107,7 @@ class FileSource(CountSource, CountSnapshot):
         tweets = self._listed(selection.term, drawn)
         return [(tweet, len(posts) / len(drawn)) for tweet in tweets if not tweet.get("deleted")]
 
-    def _without_repeats(self, results: FileResults) -> Iterator[Result]:
+    def _without_repeats(self, results: Iterable[Result | Delete]) -> Iterator[Result]:
         seen: set[int] = set()
         for record in results:
             self._revisions.note(record)

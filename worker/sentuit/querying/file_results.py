@@ -3,18 +3,16 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain, islice
-from pathlib import Path
-from typing import Annotated, Literal
+from itertools import chain
 
-import msgspec
+from more_itertools import chunked
 
 from sentuit.analysis.report import plural
 from sentuit.errors import SentuitError
 from sentuit.files.results import read_record
+from sentuit.files.streams import InputName
 from sentuit.labelling.summary import Summary
-from sentuit.results import Delete, Polarity, Result
+from sentuit.results import Delete, Result
 from sentuit.settings import FileSettings
 from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import Line
@@ -22,82 +20,48 @@ from sentuit.tweets.post import Line
 _LINES_AT_ONCE = 100  # a batch that fits the processor's cache is read nearly twice as fast
 
 
-class _Listed(msgspec.Struct):
-    """A line of `sentuit tweets --term`. Its `polarity` is the target's; `tone` is the tweet's."""
-
-    tone: Polarity
-    target: str | None
-
-
-class _Unlabelled(msgspec.Struct):
-    """A row of a labelled frame that has no result, and why."""
-
-    reject: Annotated[str, msgspec.Meta(min_length=1)]
-
-
-class FileResults:
-    """Iterate once, for the results and deletes. After that, `notices` is complete."""
-
-    def __init__(
-        self, lines: Iterator[Line], settings: FileSettings, path: Path | Literal["frame"] | None
-    ) -> None:
-        self._lines, self._settings, self._path = lines, settings, path
-        self._reader = MessageReader(settings)
-        self.notices: list[str] = []
-
-    def __iter__(self) -> Iterator[Result | Delete]:
-        unreadable, has_results = array("q"), False  # by line number
-        rejected = Counter[str]()
-        while lines := list(islice(self._lines, _LINES_AT_ONCE)):
-            records = list(map(self._record, lines))
-            has_results = has_results or any(map(_is_result, lines, records))
-            # A batch of deletes alone does not show which kind of file this is.
-            if not has_results and not all(records):
-                yield from self._labelled(chain(lines, self._lines))
-                return
-            for line, record in zip(lines, records, strict=True):
-                if record:
-                    yield record
-                elif not (reason := _reject_reason(line)):
-                    unreadable.append(line.number)
-                elif reason != "skipped":
-                    rejected[reason[:40]] += 1
-        if rejected:
-            reasons = ", ".join(f"{count:,} {name!r}" for name, count in rejected.most_common(5))
-            rows = plural(rejected.total(), "row")
-            self.notices.append(f"Left out {rows} that labelling rejected: {reasons}.")
-        if unreadable:
-            self.notices.append(
-                f"{plural(len(unreadable), 'line')} could not be read as results, starting with "
-                f"line {unreadable[0]}: `sentuit schema` shows what a result must have."
-            )
-
-    def _record(self, line: Line) -> Result | Delete | None:
-        record = read_record(line, self._reader)
-        content = line.content
-        if isinstance(record, dict) and isinstance(content, bytes) and b'"tone"' in content:
-            with suppress(msgspec.DecodeError):
-                record["polarity"] = msgspec.json.decode(content, type=_Listed).tone
-        return record
-
-    def _labelled(self, lines: Iterator[Line]) -> Iterator[Result | Delete]:
-        from sentuit.labelling.file import label_lines  # a file of results needs no model
-
-        summary = Summary()
-        for records in label_lines(lines, self._path, self._settings, summary, list):
-            yield from records
-        if not summary.has_posts:
-            name = self._path or "standard input"
-            raise SentuitError(f"no tweet could be read from {name}: {summary}")
-        if summary.rejected:
-            self.notices.append(f"{summary} `sentuit label` shows each reject and its reason.")
+def file_results(
+    lines: Iterator[Line], settings: FileSettings, origin: InputName, notices: list[str]
+) -> Iterator[Result | Delete]:
+    """What had to be left out is added to `notices` at the end."""
+    reader, has_results = MessageReader(settings), False
+    unreadable, rejected = array("q"), Counter[str]()  # line numbers, and reasons
+    for batch in chunked(lines, _LINES_AT_ONCE):
+        records = [read_record(line, reader) for line in batch]
+        has_results = has_results or any(map(_is_result, batch, records))
+        # A batch of deletes alone does not show which kind of file this is.
+        if not has_results and not all(isinstance(record, Delete) for record in records):
+            yield from _labelled(chain(batch, lines), settings, origin, notices)
+            return
+        for line, record in zip(batch, records, strict=True):
+            if record is None:
+                unreadable.append(line.number)
+            elif not isinstance(record, str):
+                yield record
+            elif record != "skipped":
+                rejected[record[:40]] += 1
+    if rejected:
+        reasons = ", ".join(f"{count:,} {name!r}" for name, count in rejected.most_common(5))
+        rows = plural(rejected.total(), "row")
+        notices.append(f"Left out {rows} that labelling rejected: {reasons}.")
+    if unreadable:
+        notices.append(
+            f"{plural(len(unreadable), 'line')} could not be read as results, starting with "
+            f"line {unreadable[0]}: `sentuit schema` shows what a result must have."
+        )
 
 
-def _reject_reason(line: Line) -> str | None:
-    if isinstance(line.content, bytes):
-        with suppress(ValueError, RecursionError):
-            return msgspec.json.decode(line.content, type=_Unlabelled).reject
-    return None
+def _labelled(
+    lines: Iterator[Line], settings: FileSettings, origin: InputName, notices: list[str]
+) -> Iterator[Result | Delete]:
+    from sentuit.labelling.file import label_lines  # a file of results needs no model
+
+    summary = Summary()
+    yield from chain.from_iterable(label_lines(lines, origin, settings, summary, list))
+    if not summary.has_posts:
+        raise SentuitError(f"no tweet could be read from {origin or 'standard input'}: {summary}")
+    if summary.rejected:
+        notices.append(f"{summary} `sentuit label` shows each reject and its reason.")
 
 
 def _is_result(line: Line, record: object) -> bool:

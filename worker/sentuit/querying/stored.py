@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cache, reduce
+from functools import cache
 from itertools import islice
-from operator import iadd
 
 from sentuit.analysis.filters import Selection
 from sentuit.analysis.report import plural
@@ -12,7 +11,6 @@ from sentuit.analysis.reporter import tracked_term
 from sentuit.analysis.source import CountSnapshot, CountSource, Liveness, Reading, Weighted
 from sentuit.counting.periods import DAY, FIRST_DAY, Period, cover
 from sentuit.counting.scope import Scope, Term
-from sentuit.counting.tally import Totals
 from sentuit.files.streams import Progress
 from sentuit.results import Result
 from sentuit.settings import Settings
@@ -54,6 +52,7 @@ class RedisSnapshot(CountSnapshot):
         self._counts = Snapshot(store, wanted)
         self._state = state = self._counts.state
         self._term = cache(state.term)  # every reading asks for it
+        self.fields_seen = state.fields_seen
         self._lost_before = max((loss.before for loss in state.losses), default=0)
         self.counted_until, self.repeats = state.counted_until, state.repeats
         self.liveness: Liveness = "live"
@@ -66,9 +65,7 @@ class RedisSnapshot(CountSnapshot):
 
     def read(self, term: str | None, period: Period | None) -> Reading:
         buckets = self._covers[period] if period else [None]
-        stored = [self._counts.counts(term, bucket) for bucket in buckets]
-        totals = reduce(iadd, [each.totals for each in stored] or [Totals()])
-        has_gaps = any(each.gone or each.partial for each in stored)
+        totals, has_gaps = self._counts.counts(term, *buckets)
         since = tracked.since if term and (tracked := self.term(term)) else None
         if has_gaps and not totals:
             return Reading(totals, "expired")
@@ -85,9 +82,6 @@ class RedisSnapshot(CountSnapshot):
     def terms(self) -> list[Term]:
         terms = self._state.live_terms
         return [terms[key] for key in sorted(terms)]
-
-    def missing_fields(self, term: Term) -> list[str]:
-        return self._state.missing_fields(term)
 
     def notices(self, term: str | None) -> list[str]:
         state = self._state

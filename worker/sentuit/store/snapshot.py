@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from sentuit.counting.periods import DAY, Bucket
@@ -14,14 +13,6 @@ from sentuit.store.keys import PARTIAL, Keys, figure_of, is_set, written_bit
 from sentuit.store.state import Field, State
 
 _RANKED_IN_ALL, _RANKED_IN_A_BUCKET = 6000, 200
-
-
-class Stored(NamedTuple):
-    totals: Totals
-    gone: bool = False
-    """It once had tweets, and has expired or been evicted."""
-    partial: bool = False
-    """It expired or was evicted once, and holds only the tweets that came after that."""
 
 
 class Snapshot:
@@ -43,27 +34,31 @@ class Snapshot:
         self._answers = dict(zip(commands, answers, strict=True))
         self.state = State(self._answers[store.keys.state])
 
-    def counts(self, term: str | None, bucket: Bucket | None) -> Stored:
-        """The bucket None is the total."""
-        keys = self._keys[term]
-        if not (fields := self._answers[keys.counts(bucket)]):
-            gone = self.state.started(self._names[term]) and self._was_written(keys, bucket)
-            return Stored(Totals(), gone)
-        figures = {figure_of(name): int(n) for name, n in fields.items() if name != PARTIAL}
-        models = {model: int(n) for model, n in self._answers[keys.models(bucket)].items()}
-        return Stored(Totals(Counter(figures), Counter(models)), partial=PARTIAL in fields)
+    def counts(self, term: str | None, *buckets: Bucket | None) -> tuple[Totals, bool]:
+        """Their sum, and whether any lost tweets by expiring or by eviction. None is the total."""
+        keys, totals, has_gaps = self._keys[term], Totals(), False
+        for bucket in buckets:
+            if fields := self._answers[keys.counts(bucket)]:
+                has_gaps |= PARTIAL in fields
+                figures = {figure_of(name): int(n) for name, n in fields.items() if name != PARTIAL}
+                models = self._answers[keys.models(bucket)]
+                totals.figures.update(figures)
+                totals.by_model.update({model: int(n) for model, n in models.items()})
+            elif self.state.started(self._names[term]):
+                has_gaps |= self._was_written(keys, bucket)
+        return totals, has_gaps
 
     @property
     def total_vanished(self) -> bool:
         """Whether Redis has lost the total of all tweets, but not the state."""
-        return self.counts(None, None).gone
+        return self.state.started() and not self._answers[self._keys[None].counts(None)]
 
     @property
     def records(self) -> int:
         """How many records of the output topic the counter has read."""
         if self.state.has(Field.RECORDS):
             return self.state.number(Field.RECORDS)
-        counted = sum(self.counts(None, None).totals.polarities().values())
+        counted = sum(self.counts(None, None)[0].polarities().values())
         return counted + self.state.repeats + self.state.unreadable
 
     def _was_written(self, keys: Keys, bucket: Bucket | None) -> bool:

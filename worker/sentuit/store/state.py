@@ -11,7 +11,6 @@ from urllib.parse import unquote
 
 import msgspec
 
-from sentuit.counting.matcher import missing_fields
 from sentuit.counting.periods import DAY, HOUR
 from sentuit.counting.scope import Term, term_name
 from sentuit.errors import SentuitError
@@ -201,9 +200,10 @@ class State:
     def live_terms(self) -> dict[str, Term]:
         return {name: term for name, term in self.terms.items() if term.status != "removing"}
 
-    def missing_fields(self, term: Term) -> list[str]:
-        """The fields that a subject's query needs, and that no counted result has had."""
-        return missing_fields(term.scope, set(map(unquote, self._by_kind[Field.FIELD_SEEN])))
+    @property
+    def fields_seen(self) -> set[str]:
+        """The fields that a query needs, and that a counted result has had."""
+        return set(map(unquote, self._by_kind[Field.FIELD_SEEN]))
 
     def uncounted(self, name: str) -> dict[int, range]:
         """The offsets from before a term was added that no backfill has counted for it yet."""
