@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sentuit.model.names import MOST_CANDIDATES, Capitalization, Lexicon, candidates
+from sentuit.model.names import MOST_CANDIDATES, candidates
 from sentuit.model.tokens import TokenReader
+from sentuit.model.vocabulary import Capitalization, Lexicon
 
 WORDS = {
     Capitalization.NEVER: "de la y con es no",

@@ -1,8 +1,7 @@
 import numpy as np
 
 from sentuit.files.labelled import Labelled, Mark
-from sentuit.model.names import Capitalization
-from sentuit.model.vocabulary import Vocabulary
+from sentuit.model.vocabulary import Capitalization, Vocabulary
 from sentuit_training.data.augmentation import among_facts, emoji_alone, in_pairs, opposed
 from sentuit_training.data.clauses import Clauses
 from sentuit_training.data.corpora import Data, shipped_sentences

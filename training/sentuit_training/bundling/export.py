@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from sentuit.errors import SentuitError
 from sentuit.model.bundle import GRAPH, INT8_GRAPH, LEXICON, VOCABULARY, Bundle
-from sentuit.model.names import Lexicon
-from sentuit.model.vocabulary import Vocabulary
+from sentuit.model.vocabulary import Lexicon, Vocabulary
 from sentuit_training.bundling.graph import (
     TABLE,
     TABLE_SCALES,

@@ -8,8 +8,8 @@ from pydantic import BaseModel, JsonValue
 
 from sentuit.labelling.evaluation import Answer, evaluate_targets, evaluate_tone
 from sentuit.model.bundle import LEXICON, WITH_TARGETS, Manifest
-from sentuit.model.names import Lexicon
 from sentuit.model.scoring import Evaluation, TargetEvaluation
+from sentuit.model.vocabulary import Lexicon
 from sentuit_training.learning.shapes import Architecture, Calibration
 
 

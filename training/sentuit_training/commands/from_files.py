@@ -103,7 +103,7 @@ def accurate(out: Path, overwrite: bool, folder: Path | None, work: Workspace) -
     It needs only the `large` extra. It downloads xlm-roberta-large (2.2 GB), and writes 400 MB.
     """
     from sentuit.model.bundle import LEXICON, open_bundle
-    from sentuit.model.names import Lexicon
+    from sentuit.model.vocabulary import Lexicon
     from sentuit_training.bundling.card import paragraphs
     from sentuit_training.bundling.packing import Destination
     from sentuit_training.bundling.records import Recipe

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sentuit.model.scoring import Floats
 from sentuit.model.tokenizer import tokenize
+from sentuit.model.windows import Floats
 from sentuit.results import POLARITIES
 from sentuit_training.data.labels import LabelledTexts, SoftMark
 

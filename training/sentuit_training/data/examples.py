@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sentuit.model.encoding import Encoder, vocabulary_encoder
-from sentuit.model.names import Lexicon
 from sentuit.model.tokens import TokenReader
-from sentuit.model.vocabulary import Vocabulary
+from sentuit.model.vocabulary import Lexicon, Vocabulary
 from sentuit.model.windows import Integers, Windows
 from sentuit_training.data.labels import NAME_CLASSES, LabelledTexts
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sentuit.files.labelled import Labelled, Mark
-from sentuit.model.scoring import Floats, Indices, indices_of
+from sentuit.model.scoring import indices_of
+from sentuit.model.windows import Floats, Integers
 from sentuit.results import POLARITIES
 
 NAME_CLASSES = (*POLARITIES, "X")
@@ -85,7 +86,7 @@ def rewritten(
     return written + between(text[done:]), moved
 
 
-def truth_of(tweets: Sequence[Labelled]) -> Indices:
+def truth_of(tweets: Sequence[Labelled]) -> Integers:
     return indices_of([str(tweet.label) for tweet in tweets])
 
 

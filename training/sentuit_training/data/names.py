@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sentuit.model.names import Capitalization, Lexicon
 from sentuit.model.tokenizer import tokenize
+from sentuit.model.vocabulary import Capitalization, Lexicon
 from sentuit.text import LINK
 from sentuit_training.data.labels import LabelledTexts, Marks, SoftMark, rewritten
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from sentuit.model.scoring import Floats, Indices
+from sentuit.model.windows import Floats, Integers
 from sentuit_training.learning.shapes import Calibration
 
 _SHARPNESS = 8
@@ -17,7 +17,7 @@ def probabilities(logits: Floats, calibration: Calibration) -> Floats:
     return np.asarray(softmax((logits + calibration.biases) / calibration.temperature, axis=1))
 
 
-def calibrate(logits: Floats, truth: Indices, shares_of: Indices | None = None) -> Calibration:
+def calibrate(logits: Floats, truth: Integers, shares_of: Integers | None = None) -> Calibration:
     biases = share_matching_biases(logits, truth if shares_of is None else shares_of)
     return Calibration(
         biases=tuple(biases.round(4)), temperature=best_temperature(logits + biases, truth)
@@ -34,7 +34,7 @@ def calibrate_targets(logits: Floats, wanted: Floats) -> Calibration:
 
 
 def calibrate_by_variant(
-    logits: Floats, truth: Indices, variants: Indices, adapted: int
+    logits: Floats, truth: Integers, variants: Integers, adapted: int
 ) -> tuple[Calibration, Floats]:
     """The pooled calibration, and each variant's biases on top of it. Row 0 stays zero."""
     classes = logits.shape[1]
@@ -55,7 +55,7 @@ def calibrate_by_variant(
     return Calibration(biases=tuple(pooled.round(4)), temperature=temperature), extra
 
 
-def share_matching_biases(logits: Floats, truth: Indices) -> Floats:
+def share_matching_biases(logits: Floats, truth: Integers) -> Floats:
     """Under these, each class is the likeliest about as often as it is the true one.
 
     Counts add up labels, not probabilities. Biases fitted for likelihood would leave NEU, seldom
@@ -76,7 +76,7 @@ def biases_for_shares(logits: Floats, wanted: Floats) -> Floats:
     return biases
 
 
-def best_temperature(logits: Floats, truth: Indices) -> float:
+def best_temperature(logits: Floats, truth: Integers) -> float:
     """The one under which the top probability best predicts whether the label is right."""
     right = logits.argmax(axis=1) == truth
 

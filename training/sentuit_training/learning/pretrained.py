@@ -18,8 +18,8 @@ from sentuit.errors import SentuitError
 from sentuit.files.labelled import polarity_of
 from sentuit.model.bundle import LEXICON, open_bundle
 from sentuit.model.encoding import pretrained_encoder
-from sentuit.model.names import Lexicon
 from sentuit.model.tokens import TokenReader
+from sentuit.model.vocabulary import Lexicon
 from sentuit.model.windows import PADDING
 from sentuit.results import POLARITIES
 from sentuit_training.data.examples import Examples, encoding

@@ -8,8 +8,7 @@ from pydantic import BaseModel
 from tqdm import tqdm
 
 from sentuit.model.encoding import STYLES
-from sentuit.model.names import Capitalization, Lexicon
-from sentuit.model.vocabulary import NAME, Vocabulary
+from sentuit.model.vocabulary import NAME, Capitalization, Lexicon, Vocabulary
 from sentuit_training.bundling.export import SmallModel
 from sentuit_training.data.augmentation import among_facts, emoji_alone, facts_of, in_pairs, opposed
 from sentuit_training.data.corpora import Data, shipped_sentences

@@ -18,10 +18,10 @@ from tqdm import tqdm
 from sentuit.model.bundle import MANIFEST, Bundle, Manifest, open_bundle
 from sentuit.model.classifier import Classifier
 from sentuit.model.encoding import Encoder, encoder_of
-from sentuit.model.names import Lexicon
 from sentuit.model.runtime import Runtime, open_runtime
-from sentuit.model.scoring import Floats
 from sentuit.model.tokens import TokenReader
+from sentuit.model.vocabulary import Lexicon
+from sentuit.model.windows import Floats
 from sentuit.results import POLARITIES, UNKNOWN_VARIANT
 from sentuit.settings import ModelSettings
 from sentuit_training.bundling.large import LargeModel

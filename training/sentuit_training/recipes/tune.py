@@ -17,7 +17,7 @@ from sentuit.labelling.evaluation import Answer, answers_of
 from sentuit.model.bundle import Bundle
 from sentuit.model.classifier import Classifier, targets_of
 from sentuit.model.encoding import STYLES
-from sentuit.model.scoring import Floats, Indices
+from sentuit.model.windows import Floats, Integers
 from sentuit.results import POLARITIES, Target
 from sentuit.settings import ModelSettings
 from sentuit_training.bundling.export import SmallModel, load_small
@@ -95,7 +95,7 @@ def tune(bundle: Bundle, tweets: Sequence[Labelled], recipe: Tuning, work: Works
     )
 
 
-def _cross_calibrated(logits: Floats, truth: Indices, variants: Indices, adapted: int) -> Floats:
+def _cross_calibrated(logits: Floats, truth: Integers, variants: Integers, adapted: int) -> Floats:
     """Each tweet's probabilities, under a calibration that has not seen it."""
     scores, parts = np.zeros_like(logits), np.random.default_rng(0).permutation(len(truth)) % 5
     for part in range(5):
@@ -114,7 +114,7 @@ class _Trainer:
         self,
         start: SmallModel,
         tweets: Sequence[Labelled],
-        variants: Indices,
+        variants: Integers,
         recipe: Tuning,
         work: Workspace,
         model_id: str,

@@ -13,6 +13,7 @@ from sentuit.model.classifier import Classifier
 from sentuit.model.learnt import learnt_by, text_key
 from sentuit.model.scoring import Evaluation, Gain, MarkedNames, TargetEvaluation
 from sentuit.model.tokens import in_portions
+from sentuit.model.windows import Floats, Integers
 from sentuit.results import POLARITIES, Target, polarity_towards
 
 
@@ -71,7 +72,7 @@ def gains(before: Sequence[Answer], after: Sequence[Answer]) -> dict[str, Gain]:
     return found
 
 
-def _tones(answers: Sequence[Answer]) -> tuple[scoring.Indices, scoring.Floats]:
+def _tones(answers: Sequence[Answer]) -> tuple[Integers, Floats]:
     truth = scoring.indices_of([each.tweet.label for each in answers if each.tweet.label])
     return truth, np.array([each.scores for each in answers if each.tweet.label])
 

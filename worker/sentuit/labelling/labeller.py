@@ -4,16 +4,17 @@ import json
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, compress, repeat, starmap
+from itertools import compress, repeat, starmap
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import msgspec
 from more_itertools import chunked
 
 from sentuit.errors import SentuitError
 from sentuit.model.classifier import Classifier, other_languages
 from sentuit.model.tokens import in_portions
-from sentuit.results import POLARITIES, Delete, Result, Source, Target, position_id, post_key
+from sentuit.results import POLARITIES, Delete, Result, Source, position_id, post_key
 from sentuit.settings import ModelSettings, ReadingSettings
 from sentuit.tweets.countries import SPANISH_SPEAKING, read_variant
 from sentuit.tweets.language import LanguageCheck
@@ -24,8 +25,6 @@ from sentuit.tweets.values import read_text
 
 _TEXTS_AT_ONCE = 1000
 _LOADING = threading.Lock()
-_Prediction = tuple[list[float], tuple[str, float | None], list[Target] | None]
-"""A post's scores, its variant with the detector's confidence, and its targets."""
 
 
 class Message(NamedTuple):
@@ -38,13 +37,14 @@ class Message(NamedTuple):
     timestamp_ms: int = -1
 
 
-class Outcome(NamedTuple):
+class Outcome(msgspec.Struct, gc=False):
     message: int
     """The message's place in the batch."""
     source: Source
     value: Result | Reject | Delete | None
     """None for an event that is skipped."""
-    post: Post | None
+    post: Post | None = None
+    """What a result was made from."""
 
 
 class Labeller:
@@ -101,77 +101,59 @@ class Labeller:
 
     def outcomes(self, messages: Sequence[Message]) -> list[Outcome]:
         """One for each item of each message, in order."""
-        posts = [item for message in messages for item in message.items if type(item) is Post]
-        for post in posts if self._home else ():
-            if not post.variant:
-                post.variant, post.variant_source = self._home, "given"
-        portions = in_portions([post.text for post in posts])
-        answers = chain.from_iterable(self._answers(posts[portion]) for portion in portions)
-        outcomes = []
+        outcomes, waiting = [], []
         for place, (items, topic, partition, offset, timestamp_ms) in enumerate(messages):
             for index, item in enumerate(items):
-                source: Source = {
-                    "topic": topic,
-                    "partition": partition,
-                    "offset": offset,
-                    "index": index,
-                }
-                if isinstance(item, Delete):
-                    item.source = source
-                if not isinstance(item, Post):
-                    outcomes.append(Outcome(place, source, item, None))
-                elif isinstance(answer := next(answers), Reject):
-                    outcomes.append(Outcome(place, source, answer, None))
+                source = Source(topic=topic, partition=partition, offset=offset, index=index)
+                outcomes.append(outcome := Outcome(place, source, None))
+                if isinstance(item, Post):
+                    item.created_at = item.created_at or record_time(timestamp_ms)
+                    if self._home and not item.variant:
+                        item.variant, item.variant_source = self._home, "given"
+                    waiting.append((item, outcome))
                 else:
-                    result = self._result(item, source, timestamp_ms, *answer)
-                    outcomes.append(Outcome(place, source, result, item))
+                    outcome.value = item
+                    if isinstance(item, Delete):
+                        item.source = source
+        for portion in in_portions([post.text for post, _ in waiting]):
+            self._label(waiting[portion])
         return outcomes
 
-    def _answers(self, posts: list[Post]) -> Iterator[_Prediction | Reject]:
-        """For each post, its scores and variant, or a reject if it is in another language."""
-        tokens = self.classifier.read([post.text for post in posts])
+    def _label(self, posts: list[tuple[Post, Outcome]]) -> None:
+        """Gives each outcome its post's result, or a reject if that is in another language."""
+        tokens = self.classifier.read([post.text for post, _ in posts])
         languages = other_languages(tokens, self.language)
         spanish = [language is None for language in languages]
-        given = [post.variant for post in compress(posts, spanish)]
-        scores, variants, targets = self.classifier.classify(tokens.of(spanish), given)
-        answers = zip(scores.astype(float).round(4).tolist(), variants, targets, strict=True)
-        for post, language in zip(posts, languages, strict=True):
-            if language is None:
-                yield next(answers)
-            else:
+        given = [post.variant for post, _ in compress(posts, spanish)]
+        found = self.classifier.classify(tokens.of(spanish), given)
+        rounded = found.scores.astype(float).round(4).tolist()
+        answers = zip(rounded, found.variants, found.targets, strict=True)
+        for (post, outcome), language in zip(posts, languages, strict=True):
+            if language:
                 detail = f"the text reads as {language}, not as Spanish"
-                yield Reject("other_language", detail, as_bytes(post.original))
-
-    def _result(
-        self,
-        post: Post,
-        source: Source,
-        timestamp_ms: int,
-        scores: list[float],
-        variant: tuple[str, float | None],
-        targets: list[Target] | None,
-    ) -> Result:
-        confidence = max(scores)
-        result: Result = {
-            "id": post.id or position_id(source),
-            "text": post.text,
-            "created_at": post.created_at or record_time(timestamp_ms),
-            "polarity": POLARITIES[scores.index(confidence)],
-            "confidence": confidence,
-            "scores": {"N": scores[0], "NEU": scores[1], "NONE": scores[2], "P": scores[3]},
-            "variant": variant[0],
-            "variant_source": post.variant_source,
-            "variant_confidence": variant[1],
-            "retweet": post.retweet,
-            "url": post.url,
-            "model": self.model_id,
-            "source": source,
-            "extra": post.extra or {},
-            "targets": targets,
-        }
-        result.update(post.details())
-        result["post_key"] = post_key(result)
-        return result
+                outcome.value = Reject("other_language", detail, as_bytes(post.original))
+                continue
+            scores, (variant, variant_confidence), targets = next(answers)
+            result: Result = {
+                "id": post.id or position_id(outcome.source),
+                "text": post.text,
+                "created_at": post.created_at,
+                "polarity": POLARITIES[scores.index(confidence := max(scores))],
+                "confidence": confidence,
+                "scores": {"N": scores[0], "NEU": scores[1], "NONE": scores[2], "P": scores[3]},
+                "variant": variant,
+                "variant_source": post.variant_source,
+                "variant_confidence": variant_confidence,
+                "retweet": post.retweet,
+                "url": post.url,
+                "model": self.model_id,
+                "source": outcome.source,
+                "extra": post.extra or {},
+                "targets": targets,
+            }
+            result.update(post.details())
+            result["post_key"] = post_key(result)
+            outcome.value, outcome.post = result, post
 
 
 def _with_variants(texts: list[str], variant: object) -> Iterator[tuple[str, object]]:

@@ -4,30 +4,26 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sentuit.model.bundle import LEXICON, VARIANT_DETECTOR, VOCABULARY, VOTER, Bundle, open_bundle
+from sentuit.model.bundle import LEXICON, VARIANT_DETECTOR, VOCABULARY, VOTER, open_bundle
 from sentuit.model.encoding import encoder_of
-from sentuit.model.names import Lexicon
 from sentuit.model.runtime import open_runtime
-from sentuit.model.scoring import Floats
 from sentuit.model.tokenizer import tokenize
 from sentuit.model.tokens import TokenReader, Tokens
 from sentuit.model.variants import Evidence, VariantDetector
-from sentuit.model.vocabulary import Vocabulary
-from sentuit.model.windows import Integers
+from sentuit.model.vocabulary import Lexicon, Vocabulary
+from sentuit.model.windows import Floats, Integers
 from sentuit.results import POLARITIES, Target
 from sentuit.settings import ModelSettings
 from sentuit.tweets.language import LanguageCheck
 
-Scores = NDArray[np.float32]
 _EMPHASIS, _SHARPNESS = 200, 8
 _NO_NAME = 0.6
 """A candidate at least this likely to be no name is dropped. A missed name does the more harm."""
 
 
 class Predictions(NamedTuple):
-    scores: Scores
+    scores: Floats
     variants: list[tuple[str, float | None]]
     """Each text's variant, with the detector's confidence where it was not given."""
     targets: Sequence[list[Target] | None]
@@ -37,13 +33,16 @@ class Predictions(NamedTuple):
 class Classifier:
     def __init__(self, settings: ModelSettings, language: LanguageCheck | None = None) -> None:
         self.bundle = bundle = open_bundle(settings.model)
-        self.manifest = bundle.manifest
-        self.detector = VariantDetector(
-            Evidence.read(bundle.folder / VARIANT_DETECTOR),
-            settings.variants,
-            settings.variant_threshold,
-        )
-        self.read = _token_reader(bundle, self.detector, language).read
+        self.manifest = manifest = bundle.manifest
+        evidence = Evidence.read(bundle.folder / VARIANT_DETECTOR)
+        self.detector = VariantDetector(evidence, settings.variants, settings.variant_threshold)
+        has_vocabulary = manifest.encoding == "vocabulary"
+        self.read = TokenReader(
+            Vocabulary.read(bundle.folder / VOCABULARY) if has_vocabulary else None,
+            Lexicon.read(bundle.folder / LEXICON) if manifest.has_targets else None,
+            self.detector.rows,
+            language.doubt if language else None,
+        ).read
         self.encode, self.runtime = encoder_of(bundle), open_runtime(bundle, settings)
         self._adapted = {name: row for row, name in enumerate(self.manifest.adapted_variants, 1)}
         self._voter = None
@@ -66,7 +65,7 @@ class Classifier:
             return Predictions(scores, variants, [None] * len(given))
         return Predictions(scores, variants, targets_of(tokens.texts, names, judged))
 
-    def run(self, tokens: Tokens, variants: Sequence[str]) -> tuple[Scores, Integers, Scores]:
+    def run(self, tokens: Tokens, variants: Sequence[str]) -> tuple[Floats, Integers, Floats]:
         """Each text's scores, the candidates' places, and the candidates' scores."""
         rows = np.array([self._adapted.get(name, 0) for name in variants], np.int64)
         windows, counts, names = self.encode(tokens)
@@ -91,19 +90,7 @@ def other_languages(tokens: Tokens, check: LanguageCheck | None) -> list[str | N
     return languages
 
 
-def _token_reader(
-    bundle: Bundle, detector: VariantDetector, language: LanguageCheck | None
-) -> TokenReader:
-    folder, manifest = bundle.folder, bundle.manifest
-    return TokenReader(
-        Vocabulary.read(folder / VOCABULARY) if manifest.encoding == "vocabulary" else None,
-        Lexicon.read(folder / LEXICON) if manifest.has_targets else None,
-        detector.rows,
-        language.doubt if language else None,
-    )
-
-
-def _mean_of_windows(scores: Scores, lengths: Integers, counts: Integers) -> Scores:
+def _mean_of_windows(scores: Floats, lengths: Integers, counts: Integers) -> Floats:
     """A long text gets a weighted mean of its windows.
 
     Those with a clear sentiment weigh far more, so that a complaint at the end of a factual post is

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from sentuit.model.bundle import PRETRAINED_TOKENIZER, Bundle
-from sentuit.model.names import Capitalization, candidates
+from sentuit.model.names import candidates
 from sentuit.model.tokenizer import MENTION, Kind
-from sentuit.model.tokens import Mask, Tokens
-from sentuit.model.windows import Integers, Windows
+from sentuit.model.tokens import Tokens
+from sentuit.model.vocabulary import Capitalization
+from sentuit.model.windows import Integers, Mask, Windows
 from sentuit.text import ENTITY, unescape
 
 if TYPE_CHECKING:

@@ -5,14 +5,11 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from sentuit.model.windows import Floats, Integers, Mask
 from sentuit.results import POLARITIES
 from sentuit.text import without_accents
-
-Indices = NDArray[np.int64]
-Floats = NDArray[np.floating[Any]]
 
 FEWEST_TWEETS_OF_A_NAME = 15
 SIGNS = np.array([-1, 0, 0, 1])
@@ -48,12 +45,12 @@ class MarkedNames(NamedTuple):
     """The names that are marked in some tweets, as columns. A class is 0 (N), 1 (neither) or 2."""
 
     texts: Sequence[str]
-    tweets: Indices
-    is_found: NDArray[np.bool_]
+    tweets: Integers
+    is_found: Mask
     """Whether the model gave a target there. If not, `predicted` is the tone."""
-    truth: Indices
-    predicted: Indices
-    tone: Indices
+    truth: Integers
+    predicted: Integers
+    tone: Integers
 
 
 class TargetEvaluation(BaseModel):
@@ -86,7 +83,7 @@ class Gain(NamedTuple):
         return f"{verdict} ({change}, with 95% confidence)"
 
 
-def score(truth: Indices, probabilities: Floats) -> Evaluation:
+def score(truth: Integers, probabilities: Floats) -> Evaluation:
     predicted = probabilities.argmax(axis=1)
     matrix = confusion(truth, predicted)
     precision, recall, f1 = _per_class(matrix)
@@ -115,7 +112,7 @@ def score(truth: Indices, probabilities: Floats) -> Evaluation:
 
 
 def score_by_variant(
-    truth: Indices, probabilities: Floats, variants: Sequence[str | None]
+    truth: Integers, probabilities: Floats, variants: Sequence[str | None]
 ) -> dict[str, Evaluation]:
     """The scores of each variant that occurs, and then those of all the tweets, as `all`."""
     names = np.array([variant or "" for variant in variants])
@@ -132,7 +129,7 @@ def score_targets(names: MarkedNames) -> TargetEvaluation:
         places[without_accents(text).casefold().lstrip("@#")].append(place)
     frequent = [at for at in places.values() if len(set(tweets[at])) >= FEWEST_TWEETS_OF_A_NAME]
 
-    def net_error(answers: Indices) -> float | None:
+    def net_error(answers: Integers) -> float | None:
         errors = [abs(np.mean(answers[at] - truth[at])) for at in frequent]
         return round(float(np.mean(errors)), 3) if errors else None
 
@@ -149,7 +146,7 @@ def score_targets(names: MarkedNames) -> TargetEvaluation:
 
 
 def paired_gain(
-    truth: Indices, before: Indices, after: Indices, tweets: Indices | None = None
+    truth: Integers, before: Integers, after: Integers, tweets: Integers | None = None
 ) -> Gain:
     """What `after` gains on `before`, by a bootstrap in which both answer the same tweets."""
     cubes = _resampled([truth, before, after], tweets)
@@ -161,21 +158,21 @@ def mean_of_variants(scores: dict[str, Evaluation], measure: str = "macro_f1") -
     return round(float(np.mean([getattr(each, measure) for each in named])), 2)
 
 
-def indices_of(labels: Sequence[str]) -> Indices:
+def indices_of(labels: Sequence[str]) -> Integers:
     return np.array([POLARITIES.index(label) for label in labels], np.int64)
 
 
-def confusion(truth: Indices, predicted: Indices) -> Indices:
+def confusion(truth: Integers, predicted: Integers) -> Integers:
     classes = len(POLARITIES)
     return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
-def macro_f1(matrices: Indices) -> Any:
+def macro_f1(matrices: Integers) -> Any:
     """The mean of the F1s of the classes that truly occur, for one confusion matrix or a stack."""
     return _per_class(matrices)[2].mean(axis=-1, where=matrices.sum(axis=-1) > 0)
 
 
-def calibration_error(truth: Indices, probabilities: Floats, bins: int = 10) -> float:
+def calibration_error(truth: Integers, probabilities: Floats, bins: int = 10) -> float:
     """The mean gap between confidence and accuracy, over bins of equal width."""
     confidence = probabilities.max(axis=1)
     gaps = confidence - (probabilities.argmax(axis=1) == truth)
@@ -183,7 +180,7 @@ def calibration_error(truth: Indices, probabilities: Floats, bins: int = 10) -> 
     return float(np.abs(np.bincount(which, gaps)).sum() / len(truth))
 
 
-def _per_class(matrices: Indices) -> tuple[Floats, Floats, Floats]:
+def _per_class(matrices: Integers) -> tuple[Floats, Floats, Floats]:
     right = matrices.diagonal(axis1=-2, axis2=-1)
     precision = right / np.maximum(matrices.sum(axis=-2), 1)
     recall = right / np.maximum(matrices.sum(axis=-1), 1)
@@ -194,7 +191,7 @@ def _harmonic_mean(first: Any, second: Any) -> Any:
     return 2 * first * second / np.maximum(first + second, 1e-12)
 
 
-def _resampled(labels: list[Indices], tweets: Indices | None = None) -> Indices:
+def _resampled(labels: list[Integers], tweets: Integers | None = None) -> Integers:
     """Bootstrap samples of the table that counts each combination of `labels`.
 
     Whole tweets are drawn, because the names in one tweet tend to be right or wrong together.

@@ -12,14 +12,10 @@ from functools import cached_property
 from itertools import compress, pairwise, starmap
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sentuit.model.names import Capitalization, Lexicon
 from sentuit.model.tokenizer import PUNCTUATED, SAID_ONCE, Kind, split
-from sentuit.model.vocabulary import NAME, UNKNOWN_ID, Vocabulary
-from sentuit.model.windows import Integers
-
-Mask = NDArray[np.bool_]
+from sentuit.model.vocabulary import NAME, UNKNOWN_ID, Capitalization, Lexicon, Vocabulary
+from sentuit.model.windows import Integers, Mask
 
 _LONGEST_CACHED_CHUNK, _MOST_CACHED_CHUNKS = 40, 160_000
 _CHARACTERS_AT_ONCE = 300_000

@@ -1,13 +1,17 @@
-"""Tokens to ids. A word that the vocabulary lacks is spelled with the longest pieces it has."""
+"""A bundle's tables of words: each one's id, and how often the corpus gives it a capital."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
+
+from sentuit.model.tokenizer import Kind
 
 UNKNOWN, UNKNOWN_ID = "<unk>", 0
 NAME = "<name>"
 CONTINUES = "##"
 LONGEST_WORD = 40
+_SHORTEST_UNKNOWN_NAME = 4
 
 
 class Vocabulary:
@@ -23,7 +27,7 @@ class Vocabulary:
         path.write_text("\n".join(self.entries) + "\n", encoding="utf-8", newline="\n")
 
     def spell(self, token: str) -> list[int]:
-        """The token's id, or those of its pieces."""
+        """The token's id or, if the vocabulary lacks it, those of its longest pieces."""
         if (known_id := self._ids.get(token)) is not None:
             return [known_id]
         ids: list[int] = []
@@ -44,3 +48,40 @@ class Vocabulary:
     def _longest_piece(self) -> int:
         pieces = [entry for entry in self.entries if entry.startswith(CONTINUES)]
         return max(map(len, pieces), default=0) - len(CONTINUES)
+
+
+class Capitalization(IntEnum):
+    """How often the corpus gives a word a capital in mid-sentence, and what follows from that."""
+
+    NEVER = 0  # no name, however it is written
+    SELDOM = 1  # a candidate if it has a capital in mid-sentence
+    OFTEN = 2  # a candidate if it has a capital anywhere
+    MOSTLY = 3  # always a candidate
+    NAME = 4  # always a candidate, and the small model reads it as any other name
+
+
+class Lexicon(dict[str, Capitalization]):
+    """The corpus's words. Its file has a line of them for each Capitalization."""
+
+    @classmethod
+    def read(cls, path: Path) -> "Lexicon":
+        lexicon = cls()
+        for usual, line in zip(Capitalization, path.read_text("utf-8").splitlines(), strict=True):
+            lexicon.update(dict.fromkeys(line.split(), usual))
+        return lexicon
+
+    def write(self, path: Path) -> None:
+        lines = (" ".join(w for w in self if self[w] is usual) + "\n" for usual in Capitalization)
+        path.write_text("".join(lines), encoding="utf-8", newline="\n")
+
+    def of(self, token: str, kind: int) -> Capitalization:
+        if kind > Kind.IN_HASHTAG:
+            return Capitalization.NEVER
+        if (usual := self.get(token)) is not None:
+            return usual
+        if kind == Kind.TITLE:
+            return Capitalization.NAME
+        # An unknown word may be a new brand in lower case, or only misspelled.
+        if len(token) >= _SHORTEST_UNKNOWN_NAME and token.isalpha():
+            return Capitalization.MOSTLY
+        return Capitalization.OFTEN

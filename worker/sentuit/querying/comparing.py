@@ -10,7 +10,8 @@ import numpy as np
 from sentuit.errors import SentuitError
 from sentuit.model.classifier import Classifier
 from sentuit.model.learnt import text_key
-from sentuit.model.scoring import SIGNS, Floats, confusion
+from sentuit.model.scoring import SIGNS, confusion
+from sentuit.model.windows import Floats
 from sentuit.querying.revisions import Revisions
 from sentuit.results import POLARITIES, Delete, Result
 

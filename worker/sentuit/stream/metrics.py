@@ -64,13 +64,14 @@ def start_labelling(model: str, device: str) -> None:
 
 
 def _count(output: Output) -> None:
+    polarities = [result["polarity"] for result in output.results]
     for polarity in POLARITIES:
-        RESULTS.labels(polarity).inc(output.polarities.count(polarity))
+        RESULTS.labels(polarity).inc(polarities.count(polarity))
     for reason in get_args(Reason):
         REJECTS.labels(reason).inc(output.summary.rejected[reason])
     DELETES.inc(output.summary.deletes)
     SKIPPED.inc(output.summary.skipped)
-    CONFIDENCE.observe(output.confidences)
+    CONFIDENCE.observe([result["confidence"] for result in output.results])
 
 
 def count_batch(batch: Batch, output: Output) -> None:

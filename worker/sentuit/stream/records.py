@@ -8,7 +8,7 @@ import msgspec
 from sentuit.kafka.records import Outgoing, Record
 from sentuit.labelling.labeller import Labeller, Message, Outcome
 from sentuit.labelling.summary import Summary
-from sentuit.results import Delete, Polarity, Result
+from sentuit.results import Delete, Result
 from sentuit.settings import Settings
 from sentuit.stream.reading import SCHEMA_HEADER, RecordReader, key_and_header_bytes
 from sentuit.stream.rejects import MAX_KEY_AND_HEADER_BYTES, reject_record
@@ -48,7 +48,7 @@ class RecordLabeller:
         except Exception:
             self._labeller.label(["hola"])  # if this fails too, no record is to blame
         return [
-            outcome._replace(message=place)
+            msgspec.structs.replace(outcome, message=place)
             for place, message in enumerate(messages)
             for outcome in self._alone(records[place], message)
         ]
@@ -77,8 +77,7 @@ class Output:
 
     records: list[Outgoing] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
-    polarities: list[Polarity] = field(default_factory=list)
-    confidences: list[float] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
 
 
 class Destinations:
@@ -89,8 +88,8 @@ class Destinations:
 
     def route(self, outcomes: Iterable[Outcome], origins: Sequence[Record]) -> Output:
         output, items = Output(), list[object]()
-        for place, source, value, post in outcomes:
-            origin = origins[place]
+        for outcome in outcomes:
+            origin, value, post = origins[outcome.message], outcome.value, outcome.post
             if origin.headers and not (
                 isinstance(value, Reject) and value.original == origin.value
             ):
@@ -100,12 +99,13 @@ class Destinations:
             if isinstance(value, dict) and post:
                 if isinstance(record := self._result(value, post, origin), Outgoing):
                     output.records.append(record)
-                    output.polarities.append(value["polarity"])
-                    output.confidences.append(value["confidence"])
+                    output.results.append(value)
                 else:
                     value, post = record, None
             if type(value) is Reject:  # isinstance is slow for a Mapping
-                record = reject_record(value, source, origin, self._rejects, self._reject_limit)
+                record = reject_record(
+                    value, outcome.source, origin, self._rejects, self._reject_limit
+                )
                 output.records.append(record)
             elif isinstance(value, Delete):
                 output.records.append(Outgoing(self._deletes, _to_json(value), value.id.encode()))

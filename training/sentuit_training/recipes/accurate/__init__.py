@@ -19,7 +19,7 @@ from tokenizers import Tokenizer
 
 from sentuit.errors import SentuitError
 from sentuit.model.bundle import PRETRAINED_TOKENIZER, VOTER
-from sentuit.model.names import Lexicon
+from sentuit.model.vocabulary import Lexicon
 from sentuit_training.bundling.bert import Bert
 from sentuit_training.bundling.graph import Layers
 from sentuit_training.bundling.records import Results, write_lexicon
