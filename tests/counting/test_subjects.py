@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from sentuit import SentuitError
 from sentuit.counting import matcher as matcher_module
-from sentuit.counting.matcher import Matcher, missing_fields
+from sentuit.counting.matcher import Matcher
+from sentuit.counting.queries import missing_fields, parse
 from sentuit.counting.scope import Scope
-from sentuit.counting.syntax import parse
 from tests.support.counting import result
 
 

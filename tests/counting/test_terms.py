@@ -2,8 +2,8 @@ import pytest
 
 from sentuit import SentuitError
 from sentuit.counting.matcher import Matcher
+from sentuit.counting.queries import check_term
 from sentuit.counting.scope import Scope, term_name
-from sentuit.counting.syntax import check_term
 from tests.support.counting import result
 
 

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sentuit import SentuitError
-from sentuit.files.json_values import json_values
+from sentuit.files.json_documents import json_values
 from sentuit.tweets.post import MAX_RECORD_BYTES
 
 TEXTS = ['qué día, "genial"; de verdad', "dos\nlíneas", "=1+1 😍"]

@@ -1,7 +1,7 @@
 import pytest
 
 from sentuit import SentuitError
-from sentuit.counting.matcher import missing_fields
+from sentuit.counting.queries import missing_fields
 from sentuit.counting.scope import Scope
 from sentuit.store.backfill import next_pass
 from sentuit.store.binding import start_afresh

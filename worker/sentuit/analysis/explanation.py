@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from sentuit.analysis.filters import Selection
 from sentuit.analysis.names import NameSentiment, blamed_and_praised
 from sentuit.analysis.report import plural
-from sentuit.analysis.reporter import term_notices, tracked_term
+from sentuit.analysis.reporter import term_notices
 from sentuit.analysis.samples import Reservoir
 from sentuit.analysis.source import CountSnapshot, CountSource, Weighted
 from sentuit.analysis.themes import Theme, find_themes
@@ -97,8 +97,8 @@ def explain(
     other = _baseline(selection, against)
     periods = [each.period for each in (selection, other) if each and each.period]
     snapshot = source.snapshot({each.term: periods for each in (selection, other) if each})
-    term = tracked_term(snapshot, selection.term)
-    terms = filter(None, [term, tracked_term(snapshot, other.term if other else None)])
+    term = snapshot.tracked(selection.term)
+    terms = filter(None, [term, snapshot.tracked(other.term if other else None)])
     subjects = " ".join(each.query or each.text for each in terms)
     if stored or snapshot.liveness == "file":
         size = _MOST_STORED if stored else _MOST_EXAMINED
@@ -203,7 +203,7 @@ def _scanned(
 def _notices(snapshot: CountSnapshot, side: Selection) -> Iterator[str]:
     """What a report of the same tweets would say of their source and their term."""
     yield from snapshot.notices(side.term)
-    if term := tracked_term(snapshot, side.term):
+    if term := snapshot.tracked(side.term):
         totals, where = snapshot.read(side.term, side.period).totals, (side.variant, side.retweets)
         total = sum(totals.polarities(*where).values())
         yield from term_notices(snapshot, term, totals.count(FELL_BACK, *where), total)

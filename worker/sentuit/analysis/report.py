@@ -12,6 +12,7 @@ from sentuit.analysis.marks import Shift
 from sentuit.analysis.source import Coverage, Liveness
 from sentuit.counting.periods import RowGrain
 from sentuit.counting.scope import Measure
+from sentuit.files.writing import csv_lines
 
 SHOWN_AS_UNKNOWN = "they are shown as unknown."
 _AUDIT_ADVICE = (
@@ -136,6 +137,30 @@ class Comparison(BaseModel):
     ranking: list[Rank] | None = None
     """With an audit of each term."""
 
+    def to_json(self) -> bytes:
+        """One report, or for several terms an object with their `reports`."""
+        only = self.reports[0] if len(self.reports) == 1 else self
+        return only.model_dump_json().encode() + b"\n"
+
+    def to_csv(self, header: bool = True) -> bytes:
+        """The reports' rows or, if they were audited, a row for each audit."""
+        rows = [row for report in self.reports for row in self._csv_rows(report)]
+        return csv_lines([*[rows[0]] * header, *(row.values() for row in rows)])
+
+    def _csv_rows(self, report: Report) -> list[dict[str, Any]]:
+        if not report.audit:
+            rows = (row.model_dump(mode="json") for row in report.rows)
+            return [{name: _cell(value) for name, value in row.items()} for row in rows]
+        # An audit's figures have the names that they have in a report's rows.
+        audit, term = report.audit.model_dump(mode="json"), report.summary.term
+        row = {"term": term, "variant": report.summary.variant}
+        row |= {name: audit[name] for name in ("start", "end", "total", "labelled", "agreement")}
+        estimates = {f"share_{name}": share for name, share in audit["shares"].items()}
+        for name, each in (estimates | {"net": audit["net"]}).items():
+            row |= {name: each["value"], f"{name}_low": each["low"], f"{name}_high": each["high"]}
+        ranks = {rank.term: rank.surely_above for rank in self.ranking or ()}
+        return [row | {"surely_above": ranks[term]} if term in ranks else row]
+
 
 class Overview(BaseModel):
     """All the figures of one dashboard refresh."""
@@ -148,3 +173,9 @@ class Overview(BaseModel):
     """Every variant with tweets in the range, whatever the filter."""
     all_time: int | None
     examples: Sequence[Mapping[str, Any]]
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        return " ".join(value)
+    return str(value).lower() if isinstance(value, bool) else value

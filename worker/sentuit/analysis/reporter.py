@@ -13,9 +13,9 @@ from sentuit.analysis.samples import repeated_share
 from sentuit.analysis.sentiment import VALUES, ByLabel, Sample, mean
 from sentuit.analysis.source import CountSnapshot, CountSource, Reading
 from sentuit.analysis.variants import doubtful_countries, without_doubtful
-from sentuit.counting.matcher import missing_fields
 from sentuit.counting.periods import DAY, HOUR, WEEK, Grain, Period
-from sentuit.counting.scope import Term, not_tracked
+from sentuit.counting.queries import missing_fields
+from sentuit.counting.scope import Term
 from sentuit.counting.tally import DETECTED, FELL_BACK, Totals
 
 _MOST_REPEAT_CHECKS, _REPEAT_SAMPLE, _OVERVIEW_EXAMPLES = 30, 2000, 12
@@ -57,7 +57,7 @@ class Reporter:
 
     def _report(self, name: str | None) -> Report:
         snapshot, selection = self.snapshot, self._selection
-        term, period = tracked_term(snapshot, name), selection.period
+        term, period = snapshot.tracked(name), selection.period
         readings = self._read(name, [period, *self._series, *selection.buckets])
         whole = readings[period]
         summary = self._row(term, period, whole, selection.variant)
@@ -115,7 +115,7 @@ class Reporter:
 
     def _read(self, name: str | None, periods: Sequence[Period | None]) -> _Readings:
         """A query that found nothing, and needs a field that no result has, is `untracked`."""
-        snapshot, term = self.snapshot, tracked_term(self.snapshot, name)
+        snapshot, term = self.snapshot, self.snapshot.tracked(name)
         if (
             term
             and missing_fields(term.query, snapshot.fields_seen)
@@ -221,13 +221,6 @@ def term_notices(
             f"No result has the field {field!r}, which the query asks about: {remedy} "
             "when the tweets are labelled."
         )
-
-
-def tracked_term(snapshot: CountSnapshot, name: str | None) -> Term | None:
-    term = snapshot.term(name) if name else None
-    if name and not term:
-        raise not_tracked(name)
-    return term
 
 
 def _sample(counts: ByLabel) -> Sample:

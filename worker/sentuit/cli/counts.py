@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from sentuit.analysis.export import audit_csv, report_csv, report_json
 from sentuit.analysis.report import Comparison
 from sentuit.cli import options, printing
 from sentuit.cli.selection import filter_options, open_counts, source_options
@@ -63,9 +62,9 @@ def counts(
         else:
             answer = source.compare(term or [None], **filters)
         if as_json:
-            printing.write(report_json(answer))
+            printing.write(answer.to_json())
         elif as_csv:
-            printing.write((audit_csv if sheets else report_csv)(answer, header=first))
+            printing.write(answer.to_csv(header=first))
             notices = footnotes(answer.reports, has_variants=not (sheets or filters.get("grain")))
             notices += [
                 n for report in answer.reports if report.audit for n in report.audit.notices

@@ -15,9 +15,11 @@ from sentuit.files.labelled import Labelled, has_labels, read_labelled
 from sentuit.files.streams import file_size
 from sentuit.labelling.evaluation import (
     answers_of,
+    differences,
     evaluate_targets,
     evaluate_tone,
     gains,
+    second_opinion,
     unlearnt,
 )
 from sentuit.labelling.file import label_lines
@@ -30,7 +32,6 @@ from sentuit.model.scoring import (
     TargetEvaluation,
     mean_of_variants,
 )
-from sentuit.querying.comparing import changes, second_opinion
 from sentuit.querying.sheets import sheet_bytes
 from sentuit.results import POLARITIES, Delete, Result
 from sentuit.settings import FileSettings
@@ -100,7 +101,7 @@ def evaluate(
         text = _scores_text(figures)
     else:
         names = [classifier.manifest.model_id for classifier in classifiers]
-        figures = {"models": names} | changes(scores, threshold) | figures
+        figures = {"models": names} | differences(scores, threshold) | figures
         text = _comparison_text(figures)
     click.echo(json.dumps(to_jsonable_python(figures), indent=2) if as_json else "\n".join(text))
     printing.tell(notices)

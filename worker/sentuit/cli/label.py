@@ -11,8 +11,7 @@ from sentuit.cli import options, printing
 from sentuit.files.formats import read_file
 from sentuit.files.results import json_lines, result_header, result_rows
 from sentuit.files.streams import file_size
-from sentuit.labelling.deletes import delete_keys, marked
-from sentuit.labelling.file import label_lines
+from sentuit.labelling.file import delete_keys, label_lines, marked
 from sentuit.labelling.summary import Summary
 from sentuit.results import Delete, Result
 from sentuit.settings import FileSettings

@@ -16,9 +16,9 @@ from sentuit.counting.periods import period_of, seconds_in
 from sentuit.kafka.cluster import Cluster, TopicChanged, open_cluster
 from sentuit.kafka.records import Record
 from sentuit.kafka.scan import scan
-from sentuit.querying.revisions import Revisions
 from sentuit.querying.topic import read_deletes
 from sentuit.results import read_result
+from sentuit.revisions import Revisions
 from sentuit.settings import Settings
 from sentuit.stream.rejects import reject_json
 from sentuit.tweets.post import Reason

@@ -8,7 +8,7 @@ import click
 
 from sentuit.cli import options, printing
 from sentuit.cli.rebuild import was_compacted
-from sentuit.counting.matcher import missing_fields
+from sentuit.counting.queries import missing_fields
 from sentuit.counting.scope import Measure, Term, term_name
 from sentuit.errors import SentuitError
 from sentuit.files.streams import Progress

@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sentuit.counting.conditions import FLAGS, Condition, Fact, facts_in, reasons, triggers
 from sentuit.counting.phrases import Phrases
-from sentuit.counting.scope import Scope, folded, words_in, words_under
-from sentuit.counting.syntax import parse
+from sentuit.counting.queries import FLAGS, Condition, facts_in, parse, reasons, triggers
+from sentuit.counting.scope import Fact, Scope, folded, words_in, words_under
 from sentuit.results import POLARITIES, Polarity, Result, Target, polarity_towards
 from sentuit.text import LINK, unescape
 
@@ -101,13 +100,6 @@ class Matcher:
                     for value in kept if isinstance(kept, list) else [kept]:
                         if isinstance(value, str | int | float):
                             yield ("field", name, folded(str(value)))
-
-
-def missing_fields(query: str | None, seen: Set[str]) -> list[str]:
-    """The kept fields, or `author`, that a query needs and that are not in `seen`."""
-    facts = facts_in(parse(query)) if query else ()
-    needed = {"author" if f[0] == "from" else f[1] for f in facts if f[0] in ("from", "field")}
-    return sorted(needed - seen)
 
 
 def as_counted(result: Result, match: Match) -> Result | Judged:

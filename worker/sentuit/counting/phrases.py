@@ -9,8 +9,7 @@ from itertools import compress, count
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick
 
-from sentuit.counting.conditions import Fact
-from sentuit.counting.scope import WORD_OR_SIGN, searchable, words_in
+from sentuit.counting.scope import WORD_OR_SIGN, Fact, searchable, words_in
 
 SHORTEST_STEM = 2
 

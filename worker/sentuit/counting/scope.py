@@ -16,6 +16,10 @@ MAX_TERMS, MAX_TERM_LENGTH = 10_000, 200
 Measure = Literal["towards", "tone"]
 """Which polarity is counted: that towards the words that matched, or the tweet's own."""
 
+Fact = tuple[str, ...]
+"""Something that a tweet has or lacks: `("words", "fibra", "optic*")`, `("from", "acme")`,
+`("is", "reply")`, `("has", "links")` or `("field", "client_id", "acme")`."""
+
 WORD_OR_SIGN = re.compile(r"\w+|(?<!\w)[#@]\w+|[\U0001F1E6-\U0001F1FF]{2}|\S")
 # Looking ahead for the first character makes the search three times as fast.
 _LINK_OR_TRADEMARK = re.compile(f"(?=[hHwWpP™℠])(?:{LINK}|[™℠])")

@@ -19,7 +19,6 @@ from prometheus_client import (
 )
 from waitress.server import create_server
 
-from sentuit.analysis.export import report_csv, report_json
 from sentuit.analysis.filters import Filter
 from sentuit.analysis.report import CAVEATS
 from sentuit.dashboard.gauges import SubjectGauges
@@ -103,8 +102,8 @@ def create_app(settings: DashboardSettings) -> Flask:
             raise SentuitError(f"at most {MOST_TERMS_A_REQUEST} terms can be compared at once")
         answer = counts.compare([term or None for term in terms or [""]], **asked)
         if form == "csv":
-            return Response(report_csv(answer), mimetype="text/csv")
-        return Response(report_json(answer), mimetype="application/json")
+            return Response(answer.to_csv(), mimetype="text/csv")
+        return Response(answer.to_json(), mimetype="application/json")
 
     @app.get("/metrics")
     def metrics() -> Response:

@@ -14,8 +14,7 @@ from pathlib import Path
 from sentuit.errors import SentuitError
 from sentuit.files import containers, headers, streams, x_archive
 from sentuit.files.dates import with_date_order
-from sentuit.files.json_tables import MAX_DOCUMENT_BYTES, unfolded
-from sentuit.files.json_values import json_values
+from sentuit.files.json_documents import MAX_DOCUMENT_BYTES, json_values, unfolded
 from sentuit.files.streams import Lines, Progress, coming
 from sentuit.files.tables import HEADER_WITHIN_LINES, NoHeader, has_header, text_table
 from sentuit.settings import FileSettings

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
-from sentuit.files.json_values import json_values
+from sentuit.files.json_documents import json_values
 from sentuit.tweets.cut_texts import compared, goes_on, stem
 from sentuit.tweets.decoding import parsed
 from sentuit.tweets.fields import at

@@ -1,11 +1,13 @@
-"""Labels a file's messages in order, on every usable core."""
+"""Labels a file's messages in order, on every usable core, and marks those that it withdraws."""
 
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from sentuit.errors import SentuitError
 from sentuit.files.batching import full_batches, live_batches
 from sentuit.files.streams import InputName, file_size
 from sentuit.labelling.labeller import Labeller, Message
@@ -13,8 +15,10 @@ from sentuit.labelling.processes import forked_map
 from sentuit.labelling.summary import Summary
 from sentuit.model.bundle import bundle_folder
 from sentuit.model.runtime import usable_cores
-from sentuit.results import Delete, Result, Source
+from sentuit.results import Delete, Result, Source, withdrawing_keys
 from sentuit.settings import FileSettings
+from sentuit.tweets.messages import MessageReader
+from sentuit.tweets.platforms import may_withdraw
 from sentuit.tweets.post import Line, Reject
 
 Rendered = TypeVar("Rendered")
@@ -63,6 +67,23 @@ def label_lines(
         yield rendered
     if failures:
         raise failures[0]
+
+
+def delete_keys(lines: Iterable[Line], reader: MessageReader) -> set[str]:
+    """The keys of the input's deletes. Damaged input is no error here: labelling reports it."""
+    keys: set[str] = set()
+    with suppress(SentuitError):
+        for _, content in lines:
+            if isinstance(content, bytes) and may_withdraw(content):
+                keys.update(item.key for item in reader.read(content) if isinstance(item, Delete))
+    return keys
+
+
+def marked(result: Result, keys: set[str]) -> Result:
+    """The result, marked `deleted` if one of the `delete_keys` withdraws it."""
+    if keys and not keys.isdisjoint(withdrawing_keys(result)):
+        result["deleted"] = True
+    return result
 
 
 def _processes(size: int | None, settings: FileSettings) -> int:

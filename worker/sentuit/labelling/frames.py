@@ -9,7 +9,7 @@ from tqdm import tqdm
 from sentuit.files.batching import full_batches
 from sentuit.files.frames import as_frame, frame_lines
 from sentuit.files.results import COLUMNS, result_cells, result_columns
-from sentuit.labelling.deletes import delete_keys, marked
+from sentuit.labelling.file import delete_keys, marked
 from sentuit.labelling.labeller import Labeller, Message
 from sentuit.results import Delete, Result
 from sentuit.settings import ReadingSettings

@@ -19,14 +19,14 @@ from sentuit.analysis.report import plural
 from sentuit.analysis.source import CountSnapshot, CountSource, Reading, Weighted
 from sentuit.counting.matcher import Match, Matcher, as_counted
 from sentuit.counting.periods import MINUTE, Period
+from sentuit.counting.queries import typed_term
 from sentuit.counting.scope import Measure, Scope, Term
-from sentuit.counting.syntax import typed_scope
 from sentuit.counting.tally import Labels, Totals, labels_of, minute_of
 from sentuit.files.results import json_lines
 from sentuit.files.streams import InputName, Progress
 from sentuit.querying.file_results import file_results
-from sentuit.querying.revisions import Revisions, short_key
 from sentuit.results import Delete, Result, post_key
+from sentuit.revisions import Revisions, short_key
 from sentuit.settings import FileSettings
 from sentuit.tweets.post import Line
 
@@ -74,7 +74,7 @@ class FileSource(CountSource, CountSnapshot):
 
     def snapshot(self, periods: Mapping[str | None, Sequence[Period]]) -> Self:
         """Matches the terms that have not been asked for yet, in one pass."""
-        if scopes := {self._scope(term) for term in periods} - self._labels.keys():
+        if scopes := {self.scope(term) for term in periods} - self._labels.keys():
             new: dict[Scope, list[Labels | None]] = {scope: [] for scope in scopes if scope}
             matcher = Matcher(new)
             for result in self._results(range(len(self._minutes))):
@@ -86,14 +86,14 @@ class FileSource(CountSource, CountSnapshot):
         return self
 
     def read(self, term: str | None, period: Period | None) -> Reading:
-        by_post, totals = self._labels[self._scope(term)], Totals()
+        by_post, totals = self._labels[self.scope(term)], Totals()
         counts = Counter(filter(None, map(by_post.__getitem__, self._within(period))))
         for labels, tweets in counts.items():
             totals.add(labels, tweets)
         return Reading(totals, "whole")
 
     def term(self, term: str) -> Term:
-        return Term(term, since=None, query=typed_scope(term, "tone").query, measure=self._measure)
+        return typed_term(term, self._measure)
 
     def notices(self, term: str | None) -> list[str]:
         return list(self._notices)
@@ -123,9 +123,6 @@ class FileSource(CountSource, CountSnapshot):
         labels = labels_of(result, match)
         return self._shared.setdefault(labels, labels)
 
-    def _scope(self, term: str | None) -> Scope | None:
-        return typed_scope(term, self._measure) if term else None
-
     def _within(self, period: Period | None) -> Sequence[int]:
         if not period:
             return range(len(self._minutes))
@@ -133,14 +130,14 @@ class FileSource(CountSource, CountSnapshot):
         return self._by_time[start:end]
 
     def _selected(self, selection: Selection) -> list[int]:
-        by_post = self._labels[self._scope(selection.term)]
+        by_post = self._labels[self.scope(selection.term)]
         admitted = {labels for labels in list(self._shared) if selection.admits(asdict(labels))}
         return [post for post in self._within(selection.period) if by_post[post] in admitted]
 
     def _listed(
         self, term: str | None, posts: list[int], progress: Progress | None = None
     ) -> Iterator[Result]:
-        scope = self._scope(term)
+        scope = self.scope(term)
         matcher = Matcher([scope] if scope else [])
         for result in self._results(sorted(posts), progress):
             tweet = as_counted(result, matcher.matches_and_all(result)[scope])

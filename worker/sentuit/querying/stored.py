@@ -7,10 +7,9 @@ from itertools import islice
 
 from sentuit.analysis.filters import Selection
 from sentuit.analysis.report import plural
-from sentuit.analysis.reporter import tracked_term
 from sentuit.analysis.source import CountSnapshot, CountSource, Liveness, Reading, Weighted
 from sentuit.counting.periods import DAY, FIRST_DAY, Period, cover
-from sentuit.counting.scope import Scope, Term
+from sentuit.counting.scope import Term
 from sentuit.files.streams import Progress
 from sentuit.results import Result
 from sentuit.settings import Settings
@@ -105,22 +104,18 @@ class RedisSnapshot(CountSnapshot):
         from sentuit.querying.topic import counted_results  # reports need no Kafka client
 
         if self._state.exists:
-            scope = self._scope(selection)
+            scope = self.scope(selection.term)
             yield from counted_results(self._store, self._state, scope, selection, progress)
 
     def sample(self, selection: Selection, size: int) -> Weighted:
         period = selection.period or _all_time(self._store)
-        stored = sample(self._store, self._scope(selection), period, size)
+        stored = sample(self._store, self.scope(selection.term), period, size)
         return [each for each in stored if selection.admits(each[0])]
 
     def newest(self, selection: Selection, most: int) -> list[Result]:
         period = selection.period or _all_time(self._store)
-        stored = newest(self._store, self._scope(selection), period, selection.polarity)
+        stored = newest(self._store, self.scope(selection.term), period, selection.polarity)
         return list(islice(filter(selection.admits, stored), most))
-
-    def _scope(self, selection: Selection) -> Scope | None:
-        term = tracked_term(self, selection.term)
-        return term.scope if term else None
 
 
 def _all_time(store: Store) -> Period:

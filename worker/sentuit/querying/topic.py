@@ -14,8 +14,8 @@ from sentuit.counting.tally import minute_of
 from sentuit.files.streams import Progress
 from sentuit.kafka.cluster import Cluster, open_cluster
 from sentuit.kafka.scan import scan
-from sentuit.querying.revisions import Revisions, short_key
 from sentuit.results import Delete, Result, json_as, post_key, read_result, withdrawing_keys
+from sentuit.revisions import Revisions, short_key
 from sentuit.store.binding import refuse_other_topic
 from sentuit.store.client import Store
 from sentuit.store.deliveries import written_at

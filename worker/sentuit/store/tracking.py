@@ -5,8 +5,8 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from sentuit.counting.queries import check_term, parse
 from sentuit.counting.scope import MAX_TERMS, Measure, Term, not_tracked, term_name
-from sentuit.counting.syntax import check_term, parse
 from sentuit.errors import SentuitError
 from sentuit.store.change import Change
 from sentuit.store.client import Store

@@ -1,22 +1,35 @@
-"""Parses queries, and refuses those that would silently count something else than was meant."""
+"""Queries: facts about a tweet, joined by and, or and not.
+
+One that would silently count something else than was meant is refused.
+"""
 
 import re
 import shlex
+from collections.abc import Callable, Container, Iterator, Sequence, Set
+from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from itertools import accumulate
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Literal, cast
 
-from sentuit.counting.conditions import FLAGS, Condition, Fact, Group, triggers
 from sentuit.counting.phrases import SHORTEST_STEM, with_wildcards
-from sentuit.counting.scope import MAX_TERMS, Measure, Scope, folded, term_name, words_in
+from sentuit.counting.scope import (
+    MAX_TERMS,
+    Fact,
+    Measure,
+    Term,
+    folded,
+    term_name,
+    words_in,
+)
 from sentuit.errors import SentuitError
 from sentuit.text import LINK, unescape
 
 if TYPE_CHECKING:
     from lark import Lark
 
-MAX_QUERY_LENGTH, MAX_NESTING = 2048, 10
+MAX_QUERY_LENGTH, MAX_BRACKETS = 2048, 10
+FLAGS: tuple[Fact, ...] = (("is", "reply"), ("is", "retweet"), ("has", "links"))
 
 # As on X, a space means "and", and binds more tightly than OR.
 _GRAMMAR = r"""
@@ -57,6 +70,55 @@ _LOOKS_LIKE_A_QUERY = re.compile(
 )
 
 
+@dataclass(frozen=True, slots=True)
+class Group:
+    needs: Literal["all", "any", "none"]
+    """How many of its parts must hold."""
+    parts: Sequence["Condition"]
+
+
+Condition = Fact | Group
+
+
+def reasons(condition: Condition, facts: Container[Fact]) -> list[Fact] | None:
+    """The facts that make a condition hold, or None if it does not. A negation gives no facts."""
+    if isinstance(condition, tuple):
+        return [condition] if condition in facts else None
+    held = [found for part in condition.parts if (found := reasons(part, facts)) is not None]
+    holds = {"all": len(held) == len(condition.parts), "any": bool(held), "none": not held}
+    return [fact for found in held for fact in found] if holds[condition.needs] else None
+
+
+def facts_in(condition: Condition) -> Iterator[Fact]:
+    if isinstance(condition, tuple):
+        yield condition
+    else:
+        for part in condition.parts:
+            yield from facts_in(part)
+
+
+def triggers(condition: Condition, cost: Callable[[Fact], float]) -> set[Fact]:
+    """The cheapest facts of which every matching tweet has at least one.
+
+    Empty if there are none, because a tweet can match just by lacking something.
+    """
+    if isinstance(condition, tuple):
+        return {condition}
+    if condition.needs == "none":
+        return set()
+    choices = [triggers(part, cost) for part in condition.parts]
+    if condition.needs == "any":
+        return set().union(*choices) if all(choices) else set()
+    return min(filter(None, choices), key=lambda facts: sum(map(cost, facts)), default=set())
+
+
+def missing_fields(query: str | None, seen: Set[str]) -> list[str]:
+    """The kept fields, or `author`, that a query needs and that are not in `seen`."""
+    facts = facts_in(parse(query)) if query else ()
+    needed = {"author" if f[0] == "from" else f[1] for f in facts if f[0] in ("from", "field")}
+    return sorted(needed - seen)
+
+
 def looks_like_query(text: str) -> bool:
     return bool(_LOOKS_LIKE_A_QUERY.search(text.strip().translate(_PLAIN_QUOTES)))
 
@@ -75,12 +137,11 @@ def check_term(text: str) -> None:
         raise SentuitError(f"cannot track {text[:40]!r}: {_LINKS_ARE_NOT_SEARCHED}")
 
 
-def typed_scope(text: str, measure: Measure) -> Scope:
+def typed_term(text: str, measure: Measure) -> Term:
     """For a file, in which nothing is tracked: the text is a plain term, or else a query."""
-    if looks_like_query(text):
-        return Scope(text, text, measure)
-    check_term(text)
-    return Scope(term_name(text), None, measure)
+    if not (is_query := looks_like_query(text)):
+        check_term(text)
+    return Term(text, None, query=text if is_query else None, measure=measure)
 
 
 @lru_cache(maxsize=MAX_TERMS)
@@ -103,8 +164,8 @@ def _parse(query: str) -> Condition:
     depths = [0, *accumulate((sign == "(") - (sign == ")") for sign in unquoted)]
     if min(depths) < 0 or depths[-1]:
         raise SentuitError("its brackets do not pair up")
-    if max(depths) > MAX_NESTING:
-        raise SentuitError(f"its brackets are nested more than {MAX_NESTING} deep")
+    if max(depths) > MAX_BRACKETS:
+        raise SentuitError(f"its brackets are nested more than {MAX_BRACKETS} deep")
     try:
         condition = cast(Condition, _parser().parse(query))
     except UnexpectedInput as error:
