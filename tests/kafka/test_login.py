@@ -12,7 +12,7 @@ from sentuit.settings import Settings
 from tests.support.web import JsonService
 
 
-def test_a_token_is_reused_renewed_and_never_used_near_its_end():
+def test_a_token_is_reused_renewed_and_never_used_near_its_end(monkeypatch):
     def issue(_request):
         return 200, {"access_token": f"issued at {clock.now}", "expires_in": 100}
 
@@ -26,7 +26,8 @@ def test_a_token_is_reused_renewed_and_never_used_near_its_end():
             kafka_username="my app",
             kafka_password="a:b",
         )
-        provider = ClientCredentials(settings, clock=lambda: clock.now)
+        monkeypatch.setattr("sentuit.kafka.login.time", lambda: clock.now)
+        provider = ClientCredentials(settings)
 
         def token_at(now):
             clock.now = now

@@ -6,11 +6,12 @@ from sentuit.errors import SentuitError
 from sentuit.kafka.ownership import Claim, writer_group
 
 
-def test_a_claim_is_checked_every_two_seconds_and_renewed_every_hour(pipeline):
+def test_a_claim_is_checked_every_two_seconds_and_renewed_every_hour(pipeline, monkeypatch):
     cluster, now = pipeline.cluster, 0
     (output,), group = cluster.ensure(pipeline.output), writer_group(cluster.settings)
-    claim = Claim(cluster, output, lambda: now)
-    assert claim.due
+    monkeypatch.setattr("sentuit.clock.monotonic", lambda: now)
+    claim = Claim(cluster, output)
+    assert claim.next_check.expired
     claim.keep()
 
     cluster.admin.delete_groups([group])  # as when Kafka forgets it

@@ -2,14 +2,13 @@
 
 import ssl
 import threading
-import time
 from functools import cache
+from time import time
 from typing import Any
 from urllib.parse import quote_plus
 
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
-from sentuit.clock import Clock
 from sentuit.errors import SentuitError, Unavailable
 from sentuit.settings import Settings
 from sentuit.web import Service, tls_context
@@ -40,7 +39,7 @@ def login_options(settings: Settings) -> dict[str, Any]:
 class ClientCredentials(AbstractTokenProvider):  # type: ignore[misc]
     """OAuth 2's client credentials grant. A token is renewed once half its life has passed."""
 
-    def __init__(self, settings: Settings, clock: Clock = time.time) -> None:
+    def __init__(self, settings: Settings) -> None:
         url, secret = settings.kafka_oauth_token_url, settings.kafka_password
         assert url and settings.kafka_username and secret
         # RFC 6749, section 2.3.1, asks for this quoting.
@@ -50,16 +49,16 @@ class ClientCredentials(AbstractTokenProvider):  # type: ignore[misc]
         if settings.kafka_oauth_scope:
             self._form["scope"] = settings.kafka_oauth_scope
         self._extensions = dict(pair.split("=", 1) for pair in settings.kafka_oauth_extensions)
-        self._clock, self._lock = clock, threading.Lock()
+        self._lock = threading.Lock()
         self._token, self._renew_at, self._usable_until = "", 0.0, 0.0
 
     def token(self) -> str:
         with self._lock:
-            if self._clock() >= self._renew_at:
+            if time() >= self._renew_at:
                 try:
                     self._fetch()
                 except Unavailable:
-                    if self._clock() >= self._usable_until:
+                    if time() >= self._usable_until:
                         raise
             return self._token
 
@@ -67,7 +66,7 @@ class ClientCredentials(AbstractTokenProvider):  # type: ignore[misc]
         return self._extensions
 
     def _fetch(self) -> None:
-        asked_at = self._clock()
+        asked_at = time()
         status, answer = self._service.ask(form=self._form)
         if status in (400, 401, 403):
             raise SentuitError(

@@ -4,12 +4,10 @@ The group that writes a topic is noted as the metadata of an offset, in a group 
 Kafka drops that offset along with the topic.
 """
 
-import time
-
 from kafka import TopicPartition, errors
 from kafka.structs import OffsetAndMetadata
 
-from sentuit.clock import Clock, Timer
+from sentuit.clock import Timer
 from sentuit.errors import SentuitError
 from sentuit.kafka.cluster import Cluster, Topic
 from sentuit.settings import Settings
@@ -20,34 +18,29 @@ _CHECK_SECONDS, _RENEW_SECONDS = 2, 3600
 class Claim:
     """A labeller's hold on its output topic and its group. Raises if another pipeline has them."""
 
-    def __init__(self, cluster: Cluster, output: Topic, clock: Clock = time.monotonic) -> None:
-        self._cluster, self._output, self._clock = cluster, output, clock
-        self._check, self._renewal = Timer(0, clock), Timer(0, clock)
+    def __init__(self, cluster: Cluster, output: Topic) -> None:
+        self._cluster, self._output = cluster, output
+        self._renewal = self.next_check = Timer(0)
         check_group(cluster)
         self._hold_output()
 
-    @property
-    def due(self) -> bool:
-        return self._check.expired
-
     def keep(self) -> None:
         """Call this often. It asks the cluster only when a check is due."""
-        if self.due:
+        if self.next_check.expired:
             check_group(self._cluster, joined=True)
             self._hold_output()
-            self._check = Timer(_CHECK_SECONDS, self._clock)
+            self.next_check = Timer(_CHECK_SECONDS)
 
     def _hold_output(self) -> None:
-        check_writer(self._cluster, self._output)
+        cluster, group = self._cluster, writer_group(self._cluster.settings)
+        check_writer(cluster, self._output)
         if self._renewal.expired:  # Kafka forgets the offsets of an empty group after a week
-            settings = self._cluster.settings
-            note = {TopicPartition(self._output.name, 0): OffsetAndMetadata(0, settings.group)}
-            (error,) = self._cluster.admin.alter_group_offsets(
-                writer_group(settings), note
-            ).values()
+            first = TopicPartition(self._output.name, 0)
+            note = {first: OffsetAndMetadata(0, cluster.settings.group)}
+            (error,) = cluster.admin.alter_group_offsets(group, note).values()
             if error is not errors.NoError:
-                raise error(writer_group(settings))
-            self._renewal = Timer(_RENEW_SECONDS, self._clock)
+                raise error(group)
+            self._renewal = Timer(_RENEW_SECONDS)
 
 
 def writer_group(settings: Settings) -> str:

@@ -75,7 +75,7 @@ class CountLoop(Loop):
                 if due.expired:
                     texts.follow_deletes(self._state)
                     trim_samples(self.store)
-                    due.restart()
+                    due = Timer(_DELETE_SECONDS)
                 # An empty batch is checked too: that is how an idle counter notices a wipe.
                 if not self._count(counter, batch, output):
                     counter = self._bind(cluster, output, texts)

@@ -6,6 +6,7 @@ starts only once that one has succeeded. `Writer` has the steps of a commit.
 
 import logging
 import threading
+import time
 import uuid
 from collections.abc import Iterator
 from functools import partial
@@ -119,11 +120,12 @@ class _Session:
         self.uncommitted.append(batch)
         in_hand = sum(len(each.records) for each in tuple(self.uncommitted))
         metrics.LAG.labels("label").set(sum(batch.behind.values()) + in_hand)
-        output = Output()
+        output, began = Output(), time.monotonic()
         if items := sum(len(message.items) for message in self._messages):
-            with self._reader.staying_in_group(batch), self._loop.pacer.timing(items):
+            with self._reader.staying_in_group(batch):
                 outcomes = self._loop.labeller.outcomes(batch.records, self._messages)
                 output = self._destinations.route(outcomes, batch.records)
+                self._loop.pacer.took(time.monotonic() - began, items)
         moved = {number for number, end in batch.ends.items() if end != self._offsets.get(number)}
         if self._reader.store(batch, partial(self._commit, batch, output, moved)):
             self._offsets |= batch.ends
@@ -133,7 +135,7 @@ class _Session:
     def _commit(self, batch: Batch, output: Output, moved: set[int]) -> None:
         if moved:
             self._writer.commit(output.records, batch, moved, self._check)
-        elif self._claim.due:
+        elif self._claim.next_check.expired:
             self._check()
         self.uncommitted.pop(0)
         metrics.count_batch(batch, output)

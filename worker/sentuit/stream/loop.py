@@ -12,7 +12,7 @@ from sentuit.errors import SentuitError, Unavailable
 from sentuit.kafka.cluster import Cluster, Topic, open_cluster
 from sentuit.settings import Settings
 from sentuit.stream import metrics
-from sentuit.stream.pacing import pauses
+from sentuit.stream.pacing import pause_after
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Loop(ABC):
         self.worked_at: float | None = None
         self.fault: str | None = None
         self.failure: SentuitError | None = None
-        self._pauses, self._crashes = pauses(), 0
+        self._faults = self._crashes = 0  # in a row
         self._recreation: Timer | None = None
         metrics.CONNECTED.labels(self.name).set_function(lambda: self.connected)
         metrics.RESTARTS.labels(self.name)
@@ -73,7 +73,7 @@ class Loop(ABC):
         if not self.connected:
             log.info("working", extra={"loop": self.name})
         self.worked_at, self.fault = time.monotonic(), None
-        self._pauses, self._crashes = pauses(), 0
+        self._faults = self._crashes = 0
 
     def topics(self, cluster: Cluster, *names: str) -> list[Topic]:
         """Creates a deleted topic only after a wait, in case an operator is re-creating it."""
@@ -89,7 +89,8 @@ class Loop(ABC):
             log.warning("trying again: %s", str(fault), extra={"loop": self.name})
         self.fault, self.active_at = str(fault), time.monotonic()
         metrics.RESTARTS.labels(self.name).inc()
-        self.stopping.wait(next(self._pauses))
+        self._faults += 1
+        self.stopping.wait(pause_after(self._faults))
 
     def _fail(self, failure: SentuitError) -> None:
         self.failure = failure
