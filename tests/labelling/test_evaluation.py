@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 
 from sentuit.files.labelled import Labelled, Mark
-from sentuit.labelling.evaluation import Answer, evaluate_targets, gains, unlearnt
-from sentuit.model.bundle import MANIFEST, checksum, open_bundle
-from sentuit.model.learnt import LEARNT, learnt_file, text_key
+from sentuit.labelling.evaluation import Answer, evaluate_targets, gains, text_key, unlearnt
+from sentuit.model.bundle import LEARNT, MANIFEST, checksum, open_bundle
 from sentuit.results import POLARITIES
 from tests.support.servers import ROOT
 
@@ -53,7 +52,7 @@ def test_the_stored_digest_of_a_text_never_changes():
 
 def test_tweets_that_tuned_a_bundle_are_left_out(tmp_path):
     folder = shutil.copytree(ROOT / "tests/stored/bundle-1", tmp_path / "tuned")
-    (folder / LEARNT).write_bytes(learnt_file(["@ana qué buen día"]))
+    (folder / LEARNT).write_text(text_key("@ana qué buen día"))
     manifest = json.loads((folder / MANIFEST).read_text())
     manifest["checksums"][LEARNT] = checksum(folder / LEARNT)
     (folder / MANIFEST).write_text(json.dumps(manifest))

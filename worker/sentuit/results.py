@@ -5,22 +5,13 @@ The JSON Schema, the decoder and the CSV columns all derive from `Result`.
 
 from collections.abc import Collection
 from hashlib import blake2b
-from typing import (
-    Annotated,
-    Any,
-    Literal,
-    NotRequired,
-    TypedDict,
-    TypeVar,
-    get_args,
-    get_type_hints,
-)
+from typing import Annotated, Any, Literal, NotRequired, TypedDict, TypeVar
 
 import msgspec
 from msgspec import Meta
 
 Polarity = Literal["N", "NEU", "NONE", "P"]
-POLARITIES: tuple[Polarity, ...] = get_args(Polarity)
+POLARITIES: tuple[Polarity, ...] = ("N", "NEU", "NONE", "P")
 """In the order of every model's output."""
 UNKNOWN_VARIANT = "unknown"
 FORMAT_VERSION = 1
@@ -112,7 +103,7 @@ class Delete(msgspec.Struct):
         return digest(self.platform, self.id)
 
 
-RESULT_FIELDS = list(get_type_hints(Result))
+RESULT_FIELDS = list(Result.__annotations__)
 
 
 def result_schema() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Links, HTML entities and accents: what the tokenizer, the language check and terms share.
+"""Links, HTML entities and accents: what the tokenizer, the readers and terms share.
 
 The spelling of the tokenizer's tokens depends on all of this, and must never change.
 """
@@ -41,6 +41,11 @@ def without_accents(text: str) -> str:
     if len(text) > _LONGEST_NORMALIZED:  # sorting a pile of accents takes quadratic time
         return "".join(map(without_accents, _STRETCH.findall(text)))
     return unicodedata.normalize("NFC", _SILENT.sub("", unicodedata.normalize("NFKD", text)))
+
+
+def plain(name: str) -> str:
+    """A name without its case, accents or surrounding space."""
+    return unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().strip().lower()
 
 
 def origins(written: str, length: int) -> tuple[Sequence[int], Sequence[int]]:

@@ -1,7 +1,7 @@
 """Writes a bundle: the model, its scores as the worker would get them, a manifest and a card."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,10 +9,9 @@ from typing import Any, Protocol
 
 from sentuit.errors import SentuitError
 from sentuit.files.labelled import Labelled
-from sentuit.labelling.evaluation import answers_of
-from sentuit.model.bundle import MANIFEST, VARIANT_DETECTOR, Manifest, checksum
+from sentuit.labelling.evaluation import answers_of, text_key
+from sentuit.model.bundle import LEARNT, MANIFEST, VARIANT_DETECTOR, Manifest, checksum
 from sentuit.model.classifier import Classifier
-from sentuit.model.learnt import LEARNT
 from sentuit.settings import ModelSettings
 from sentuit_training.bundling.card import write_card
 from sentuit_training.bundling.records import Recipe, Results
@@ -93,3 +92,7 @@ class Destination:
                 shutil.rmtree(self.folder / path.name, ignore_errors=True)
                 shutil.move(path, self.folder / path.name)
         return manifest
+
+
+def learnt_file(texts: Iterable[str], earlier: Iterable[str] = ()) -> bytes:
+    return "\n".join(sorted({*map(text_key, texts), *earlier})).encode()

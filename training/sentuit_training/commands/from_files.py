@@ -49,10 +49,9 @@ def tune(
     after, on tweets that the scored model had not seen, and a verdict.
     """
     from sentuit.files.labelled import read_labelled
-    from sentuit.labelling.evaluation import gains
+    from sentuit.labelling.evaluation import gains, text_key
     from sentuit.model.bundle import VARIANT_DETECTOR, open_bundle
-    from sentuit.model.learnt import learnt_by, learnt_file, text_key
-    from sentuit_training.bundling.packing import Destination
+    from sentuit_training.bundling.packing import Destination, learnt_file
     from sentuit_training.bundling.records import Recipe, Results
     from sentuit_training.commands.finishing import report
     from sentuit_training.data.splits import has_enough_tones
@@ -75,7 +74,7 @@ def tune(
         Recipe(data=about, limits=earlier.limits, options=recipe.model_dump(mode="json")),
         results,
         tests={},
-        learnt=learnt_file((tweet.text for tweet in tweets), known := learnt_by(start)),
+        learnt=learnt_file((tweet.text for tweet in tweets), known := start.learnt()),
     )
     changes = gains(tuned.before, tuned.after)
     if not has_enough_tones(tweets):  # such as the few rows of a subject's sheet that have no name
@@ -176,10 +175,9 @@ def encoder(
     be a sentiment classifier, and its labels are mapped to ours.
     """
     from sentuit.files.labelled import read_labelled
-    from sentuit.model.learnt import learnt_file
     from sentuit_training.bundling.card import paragraphs
     from sentuit_training.bundling.large import LargeModel
-    from sentuit_training.bundling.packing import Destination
+    from sentuit_training.bundling.packing import Destination, learnt_file
     from sentuit_training.bundling.records import Recipe, Results
     from sentuit_training.learning.pretrained import PretrainedClassifier
     from sentuit_training.recipes.encoder import ACCURATE, FineTuning, schedule_for, tune_encoder

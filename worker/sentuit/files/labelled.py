@@ -15,11 +15,12 @@ from sentuit.files.streams import as_utf8, file_size, look_ahead, opened, unpack
 from sentuit.files.writing import without_formula_guard
 from sentuit.results import POLARITIES, Polarity
 from sentuit.settings import FileSettings
-from sentuit.tweets.countries import MISSING, SPANISH_SPEAKING, country_of, plain
+from sentuit.text import plain
+from sentuit.tweets.countries import SPANISH_SPEAKING, country_of
 from sentuit.tweets.escapes import restored
 from sentuit.tweets.fields import Fields, at, normalized, values_at
 from sentuit.tweets.messages import Context, Item, MessageReader
-from sentuit.tweets.post import Json, Post, Reject
+from sentuit.tweets.post import MISSING, Json, Post, Reject
 from sentuit.tweets.values import read_post
 
 log = logging.getLogger(__name__)

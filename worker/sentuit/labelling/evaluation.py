@@ -1,7 +1,9 @@
 """How bundles do on users' tweets: their scores where there are labels, and how two differ."""
 
 import heapq
+import re
 from collections.abc import Iterable, Sequence
+from hashlib import blake2b
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -13,12 +15,14 @@ from sentuit.files.labelled import Labelled
 from sentuit.model import scoring
 from sentuit.model.bundle import Bundle
 from sentuit.model.classifier import Classifier
-from sentuit.model.learnt import learnt_by, text_key
 from sentuit.model.scoring import Evaluation, Gain, MarkedNames, TargetEvaluation
 from sentuit.model.tokens import in_portions
 from sentuit.model.windows import Floats, Integers
 from sentuit.results import POLARITIES, Delete, Result, Target, polarity_towards
 from sentuit.revisions import Revisions
+from sentuit.text import LINK, unescape
+
+_DIFFERS_AMONG_COPIES = re.compile(rf"^RT @\w+:|@\w+|{LINK}")
 
 
 class Answer(NamedTuple):
@@ -36,11 +40,20 @@ def answers_of(classifier: Classifier, tweets: Sequence[Labelled]) -> list[Answe
     return answers
 
 
+def text_key(text: str) -> str:
+    """Equal for copies of a text, whatever their case, spacing, mentions and links.
+
+    Bundles store it, so it must not change.
+    """
+    words = _DIFFERS_AMONG_COPIES.sub(" ", unescape(text)).casefold().split()
+    return blake2b(" ".join(words).encode(errors="replace"), digest_size=8).hexdigest()
+
+
 def unlearnt(tweets: list[Labelled], bundles: Sequence[Bundle]) -> tuple[list[Labelled], list[str]]:
     """The tweets that tuned none of the bundles, and what to tell the user of the others."""
     notices = []
     for bundle in bundles:
-        name, learnt = bundle.manifest.model_id, learnt_by(bundle)
+        name, learnt = bundle.manifest.model_id, bundle.learnt()
         unseen = [tweet for tweet in tweets if not learnt or text_key(tweet.text) not in learnt]
         if tweets and not unseen:
             notices.append(

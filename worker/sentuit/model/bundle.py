@@ -25,6 +25,8 @@ VOCABULARY = "vocabulary.txt"
 PRETRAINED_TOKENIZER = "tokenizer.json"
 VARIANT_DETECTOR = "variants.npz"
 LEXICON = "capitals.txt"
+LEARNT = "learnt.txt"
+"""The `text_key` of each tweet that tuned the bundle, one a line."""
 
 
 class Manifest(BaseModel):
@@ -65,6 +67,10 @@ class Bundle:
     def graph(self, preferred: str) -> Path:
         """That form of the graph if the bundle has it, and else the float32 one."""
         return self.folder / (preferred if preferred in self.manifest.checksums else GRAPH)
+
+    def learnt(self) -> set[str]:
+        is_listed = LEARNT in self.manifest.checksums
+        return set((self.folder / LEARNT).read_text("ascii").split() if is_listed else ())
 
 
 def open_bundle(folder: Path | None = None) -> Bundle:

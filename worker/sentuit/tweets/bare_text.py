@@ -2,10 +2,9 @@
 
 import re
 
-from sentuit.tweets.countries import MISSING
 from sentuit.tweets.fields import match_names
 from sentuit.tweets.platforms.mastodon import EVENT_STARTS
-from sentuit.tweets.post import Unreadable
+from sentuit.tweets.post import MISSING, Unreadable
 
 _CHARACTERS_CHECKED = 1000
 # Digits become `0`, separators `,`, and control characters and the syntax of objects `!`.

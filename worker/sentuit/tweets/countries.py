@@ -1,12 +1,12 @@
 """The countries where Spanish is spoken, and the ways in which people name a variant."""
 
 import re
-import unicodedata
 from functools import cache, lru_cache
 from importlib.resources import files
 
 from sentuit.results import UNKNOWN_VARIANT
-from sentuit.tweets.post import Unreadable
+from sentuit.text import plain
+from sentuit.tweets.post import MISSING, Unreadable
 
 SPANISH_SPEAKING = {
     "AR": ("argentina", "arg"),
@@ -31,20 +31,11 @@ SPANISH_SPEAKING = {
     "UY": ("uruguay", "ury"),
     "VE": ("venezuela", "ven"),
 }
-MISSING = frozenset(
-    [
-        "",
-        " ",
-        '""',
-        "\\N",
-        *"NA N/A n/a #N/A #N/D <NA> NaN nan NaT NULL null None undefined".split(),
-    ]
-)
-"""What R, pandas, spreadsheets and databases write for no value. `NA` is not Namibia."""
 
 _BY_NAME = {name: code for code, names in SPANISH_SPEAKING.items() for name in names}
 _CODE = re.compile(r"(?:es[-_])?([a-z]{2})")
-_LANGUAGE_TAG = re.compile(r"[a-z]{2}(?:[-_][a-z0-9]{2,4})?|und|spa|zxx")
+_NO_COUNTRY = re.compile(rf"[a-z]{{2}}(?:[-_][a-z0-9]{{2,4}})?|und|spa|zxx|{UNKNOWN_VARIANT}")
+"""A tag that names only a language, or none."""
 
 
 def read_variant(value: object) -> str | None:
@@ -52,15 +43,9 @@ def read_variant(value: object) -> str | None:
     if value is None or value != value:  # pandas gives NaN for an empty cell
         return None
     if isinstance(value, str):
-        if country := country_of(value):
+        country, name = country_of(value), value.strip()
+        if country or name in MISSING or _NO_COUNTRY.fullmatch(name.lower()):
             return country
-        name = value.strip()
-        if (
-            name in MISSING
-            or name.lower() == UNKNOWN_VARIANT
-            or _LANGUAGE_TAG.fullmatch(name.lower())
-        ):
-            return None
     raise Unreadable("bad_field", "variant is not a country: write it like MX or es-MX")
 
 
@@ -76,11 +61,6 @@ def _country_named(text: str) -> str | None:
         country = code[1].upper()
         return country if country in SPANISH_SPEAKING or country in _country_codes() else None
     return _BY_NAME.get(name)
-
-
-def plain(name: str) -> str:
-    """A name without its case, accents or surrounding space."""
-    return unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().strip().lower()
 
 
 @cache

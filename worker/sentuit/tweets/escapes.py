@@ -119,10 +119,6 @@ def _character(escape: re.Match[str]) -> str:
 def html_text(markup: str) -> str:
     if len(markup) > 4 * MAX_TEXT_LENGTH:
         raise Unreadable("too_long", f"the HTML has over {4 * MAX_TEXT_LENGTH:,} characters")
-    text = _HTML_TAG.sub(_line_breaks_of, markup)
+    text = _HTML_TAG.sub(lambda tag: _LINE_BREAKS.get(tag[1].lower(), ""), markup)
     # `unescape` fails on a character reference with thousands of digits.
     return html.unescape(re.sub(r"&(?=#\d{8})", "&amp;", text)).strip()
-
-
-def _line_breaks_of(tag: re.Match[str]) -> str:
-    return _LINE_BREAKS.get(tag[1].lower(), "")

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from sentuit.tweets.countries import MISSING, plain
+from sentuit.text import plain
 from sentuit.tweets.decoding import object_in
-from sentuit.tweets.post import LONG_TEXTS, MAX_OBJECT_FIELDS, NAMES, Json, Unreadable
+from sentuit.tweets.post import LONG_TEXTS, MAX_OBJECT_FIELDS, MISSING, NAMES, Json, Unreadable
 
 RETWEET_SIGNS = ("retweet_of", "original_author_id", "retweeted_author")
 """Only a retweet has a value in these fields."""

@@ -4,9 +4,8 @@ import re
 from contextlib import suppress
 
 from sentuit.results import SHORTEST_X_ID, Delete
-from sentuit.tweets.countries import MISSING
 from sentuit.tweets.escapes import whole_characters
-from sentuit.tweets.post import MAX_FIELD_LENGTH, Unreadable
+from sentuit.tweets.post import MAX_FIELD_LENGTH, MISSING, Unreadable
 from sentuit.tweets.times import read_time
 
 X_ADDRESS = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/\S*?/status(?:es)?/(\d+)")

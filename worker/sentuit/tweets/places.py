@@ -7,7 +7,8 @@ import re
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from sentuit.tweets.countries import SPANISH_SPEAKING, plain
+from sentuit.text import plain
+from sentuit.tweets.countries import SPANISH_SPEAKING
 from sentuit.tweets.escapes import restored
 
 ELSEWHERE = "XX"

@@ -19,6 +19,9 @@ MAX_RECORD_TEXT = 1_000_000
 MAX_FIELD_LENGTH = 1000
 """Characters in an id, an author or an address."""
 
+MISSING = {"", " ", '""', "\\N", *"NA N/A n/a #N/A #N/D <NA> NaN nan NaT".split()}
+MISSING |= {"NULL", "null", "None", "undefined"}
+"""What R, pandas, spreadsheets and databases write for no value. `NA` is not Namibia."""
 PRIVATE = ("direct", "private", "limited")
 """The values of `visibility` by which Mastodon marks a post that is not public."""
 _IS_PRIVATE = re.compile(rb"visibility\W{1,40}(?:%s)" % "|".join(PRIVATE).encode())

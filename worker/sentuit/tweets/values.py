@@ -5,14 +5,14 @@ from collections.abc import Container
 from typing import Any
 
 from sentuit.settings import DateOrder
-from sentuit.tweets.countries import MISSING, SPANISH_SPEAKING, country_of, read_variant
+from sentuit.tweets.countries import SPANISH_SPEAKING, country_of, read_variant
 from sentuit.tweets.cut_texts import is_cut, whole_text
 from sentuit.tweets.dating import id_posted_at, post_time
 from sentuit.tweets.escapes import restored, whole_characters
 from sentuit.tweets.fields import ABSENT, RETWEET_SIGNS, Fields, at, follow
 from sentuit.tweets.ids import NO_ID, X_ADDRESS, is_spoiled, other_id, read_id
 from sentuit.tweets.places import country_at
-from sentuit.tweets.post import MAX_FIELD_LENGTH, MAX_TEXT_LENGTH, Json, Post, Unreadable
+from sentuit.tweets.post import MAX_FIELD_LENGTH, MAX_TEXT_LENGTH, MISSING, Json, Post, Unreadable
 
 _MANUAL_RETWEET = re.compile(r"RT @\w+:")
 _TRUE = frozenset("true t verdadero 1 1.0 yes y si sí".split())
