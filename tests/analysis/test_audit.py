@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sentuit.analysis.audit import corrected_net, corrected_shares, ranking
+from sentuit.analysis.audit import corrected, ranking
 from sentuit.results import POLARITIES
 
 # A row for each of the model's labels, a column for the person's, both as N, NEU, NONE, P.
@@ -16,6 +16,8 @@ MODELS = {
 }
 SIZES = [(10, 1000), (30, 1000), (100, 1000), (400, 1000), (200, 3)]
 """A sheet's rows, and the tweets for each unit of MODELS."""
+
+FIGURES = ["net", *(f"share_{name}" for name in POLARITIES)]
 
 
 def named(table):
@@ -32,7 +34,7 @@ def simulate(model, rows, scale, sheets):
     estimates = [
         [
             (each.value, each.low, each.high)
-            for each in (corrected_net(counts, table), *corrected_shares(counts, table).values())
+            for each in (corrected(figure, counts, table) for figure in FIGURES)
         ]
         for cells in np.random.default_rng(0).multivariate_hypergeometric(
             tweets.ravel(), rows, sheets
@@ -62,7 +64,7 @@ def test_a_good_model_narrows_the_interval():
 def test_a_sheet_of_every_tweet_leaves_no_doubt():
     tweets = np.array(MODELS["takes support for N"])
     counts = dict(zip(POLARITIES, tweets.sum(axis=1).tolist(), strict=True))
-    assert corrected_net(counts, named(tweets)).model_dump() == dict.fromkeys(
+    assert corrected("net", counts, named(tweets)).model_dump() == dict.fromkeys(
         ["value", "low", "high"], 0.23
     )
 
@@ -75,7 +77,7 @@ def share_sure(subjects, rows, gap, rankings):
     counts = dict(zip(POLARITIES, tables[0].sum(axis=1).tolist(), strict=True))
     for _ in range(rankings):
         sheets = [random.multivariate_hypergeometric(table.ravel(), rows) for table in tables]
-        nets = [corrected_net(counts, named(sheet.reshape(4, 4))) for sheet in sheets]
+        nets = [corrected("net", counts, named(sheet.reshape(4, 4))) for sheet in sheets]
         ranks = ranking({str(number): net for number, net in enumerate(nets)})
         sure += any(rank.surely_above for rank in ranks)
     return sure / rankings

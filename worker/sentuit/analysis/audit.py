@@ -47,14 +47,6 @@ class Rank(BaseModel):
     """The subjects whose corrected net is lower by more than chance."""
 
 
-def corrected_shares(counts: ByLabel, confusion: Confusion) -> dict[str, Estimate]:
-    return {name: _estimate(counts, confusion, VALUES[f"share_{name}"]) for name in POLARITIES}
-
-
-def corrected_net(counts: ByLabel, confusion: Confusion) -> Estimate:
-    return _estimate(counts, confusion, VALUES["net"])
-
-
 def ranking(nets: Mapping[str, Estimate]) -> list[Rank]:
     """The subjects by corrected net, the highest first.
 
@@ -75,11 +67,11 @@ def ranking(nets: Mapping[str, Estimate]) -> list[Rank]:
     ]
 
 
-def _estimate(counts: ByLabel, confusion: Confusion, values: Mapping[str, int]) -> Estimate:
-    """The mean over all tweets of the value of the person's label."""
+def corrected(figure: str, counts: ByLabel, confusion: Confusion) -> Estimate:
+    """A figure such as `net` or `share_N`, had the person labelled every tweet."""
     import numpy as np  # slow to import, and only an audit needs it
 
-    value = np.array([values[label] for label in POLARITIES])
+    value = np.array([VALUES[figure][label] for label in POLARITIES])
     table = np.array([[confusion[row].get(each, 0) for each in POLARITIES] for row in POLARITIES])
     # Each array has an element for each stratum.
     sizes = np.array([counts[label] for label in POLARITIES])

@@ -6,7 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from sentuit.analysis.audit import Audit, corrected_net, corrected_shares
+from sentuit.analysis.audit import Audit, corrected
 from sentuit.analysis.filters import ALL_VARIANTS, Filter
 from sentuit.analysis.report import Report, plural
 from sentuit.counting.scope import folded
@@ -91,8 +91,8 @@ def audit(sheet: Sheet, report: Report, filters: Filter) -> Audit:
         total=total,
         labelled=len(labels),
         agreement=round(sum(confusion[each][each] for each in POLARITIES) / len(labels), 4),
-        shares=corrected_shares(draw.counts, confusion),
-        net=corrected_net(draw.counts, confusion),
+        shares={each: corrected(f"share_{each}", draw.counts, confusion) for each in POLARITIES},
+        net=corrected("net", draw.counts, confusion),
         notices=notices,
     )
 

@@ -6,6 +6,8 @@ const RANGES = {
   "1h": "Last hour", "6h": "Last 6 hours", "24h": "Last 24 hours", "3d": "Last 3 days",
   "7d": "Last 7 days", "30d": "Last 30 days", "365d": "Last year", dates: "Choose dates…",
 };
+const GRAINS = { "": "Automatic", minute: "Minute", hour: "Hour", day: "Day", week: "Week" };
+const RETWEETS = { "": "Included", no: "Left out" };
 const ZONES = [...new Set(["UTC", ...Intl.supportedValuesOf("timeZone")])];
 const selects = byId("filter").elements;
 const dates = byId("dates");
@@ -39,8 +41,8 @@ export function showControls(view = shown) {
   offer(selects.term, ["", ...view.tracked], term, (name) => name || "All tweets");
   offer(selects.variant, ["", ...view.variants_seen], variant, (code) => country(code) || "All countries");
   offer(selects.tz, ZONES, tz, (zone) => zone.replaceAll("_", " "));
-  selects.grain.value = grain;
-  selects.retweets.value = retweets;
+  offer(selects.grain, Object.keys(GRAINS), grain, (name) => GRAINS[name] ?? name);
+  offer(selects.retweets, Object.keys(RETWEETS), retweets, (name) => RETWEETS[name] ?? name);
   if (typingOver === rangeInAddress()) return;
   typingOver = undefined;
   dates.hidden = !(since || until);
