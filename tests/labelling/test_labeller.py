@@ -80,7 +80,10 @@ def test_every_item_keeps_its_place(labeller):
         {"limit": {"track": 4}},
         {"id_str": "2", "text": "qué buen día 😍", "user": {"screen_name": "ana"}},
     )
-    assert (foreign.reason, delete, skip) == ("other_language", Delete("1", "x"), None)
+    assert (foreign.reason, skip) == ("other_language", None)
+    assert delete == Delete(
+        "1", "x", source={"topic": "t", "partition": 0, "offset": 1, "index": 0}
+    )
     assert (result["polarity"], result["author"], result["platform"]) == ("P", "ana", "x")
     jsonschema.validate(result, result_schema())
 
