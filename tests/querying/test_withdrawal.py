@@ -77,3 +77,15 @@ def test_the_topic_honours_deletes_that_no_counter_has_read_and_outlasts_a_rebui
     assert not pipeline.run("rebuild").returncode
     for listed in ([first, *begun], asked, counts.tweets()):
         assert sorted(tweet["text"] for tweet in listed) == SHOWN
+
+
+def test_tail_prints_no_version_or_retweet_of_a_deleted_post(pipeline):
+    pipeline.drain()
+    with pipeline.producer() as producer:
+        for topic, records in ((pipeline.output, RESULTS), (pipeline.deleted, DELETES)):
+            for record in records:
+                producer.send(topic, json.dumps(record).encode())
+    expected = {each["id"]: "" if int(each["id"]) <= 7 else each["text"] for each in RESULTS}
+    for start in ("--from-start", "--since=1h"):
+        lines = pipeline.run("tail", start, "--exit").stdout.splitlines()
+        assert {each["id"]: each["text"] for each in map(json.loads, lines)} == expected

@@ -6,18 +6,19 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC
 from functools import partial
+from itertools import chain
 from typing import Any, get_args
 
 import click
 import msgspec
 
 from sentuit.cli import options, printing
-from sentuit.counting.periods import period_of, seconds_in
+from sentuit.counting.periods import DAY, period_of, seconds_in
 from sentuit.kafka.cluster import Cluster, TopicChanged, open_cluster
 from sentuit.kafka.records import Record
 from sentuit.kafka.scan import scan
 from sentuit.querying.topic import read_deletes
-from sentuit.results import read_result
+from sentuit.results import read_result, without_text
 from sentuit.revisions import Revisions
 from sentuit.settings import Settings
 from sentuit.stream.rejects import reject_json
@@ -67,9 +68,7 @@ def tail(
     with suppress(KeyboardInterrupt), open_cluster(settings) as cluster:
         line: Callable[[Record], bytes] = reject_json if rejects else _value
         if start is not None and not (rejects or deletes):
-            line = partial(_unless_withdrawn, revisions := Revisions())
-            for delete in read_deletes(cluster) if cluster.find(settings.delete_topic)[0] else ():
-                revisions.note(delete)
+            line = partial(_unless_withdrawn, _revisions(cluster, start))
         for records in follow(cluster, topic, start, to_end):
             chosen = [each for each in records if not reasons or reasons & set(each.headers)]
             printing.write(b"".join(line(record) + b"\n" for record in chosen))
@@ -79,11 +78,22 @@ def _value(record: Record) -> bytes:
     return record.value or b""
 
 
+def _revisions(cluster: Cluster, start: int) -> Revisions:
+    """The deletes so far, and the edits too, since a delete may name any version of a post."""
+    settings, revisions, has_deletes = cluster.settings, Revisions(), False
+    for delete in read_deletes(cluster) if cluster.find(settings.delete_topic)[0] else ():
+        revisions.note(delete)
+        has_deletes = True
+    batches = follow(cluster, settings.output_topic, max(0, start - DAY), to_end=True)
+    for record in chain.from_iterable(batches if has_deletes else ()):
+        if result := read_result(record.value):
+            revisions.note(result)
+    return revisions
+
+
 def _unless_withdrawn(revisions: Revisions, record: Record) -> bytes:
-    if (result := read_result(record.value)) and (
-        current := revisions.current(result)
-    ) is not result:
-        return msgspec.json.encode(current)
+    if (result := read_result(record.value)) and revisions.current(result).get("deleted"):
+        return msgspec.json.encode(without_text(result))
     return _value(record)
 
 
