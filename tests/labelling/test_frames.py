@@ -103,6 +103,14 @@ def test_a_delete_marks_its_post(labeller):
     assert [result["text"] for result in listed] == ["", "hola"]
 
 
+@libraries
+def test_a_delete_record_without_a_time_marks_its_post(labeller, library):
+    posts = [{"id": number, "text": "hola"} for number in ("1" * 19, "2" * 19)]
+    delete = {"id": "1" * 19, "platform": "x", "deleted_at": None, "author_id": None}
+    labelled = labeller.label_frame(library.DataFrame([*posts, delete]))
+    assert cells(labelled, "deleted") == [True, False, True]
+
+
 @pytest.mark.parametrize("text", ["text", "full_text"])
 @pytest.mark.parametrize("name", ["a.parquet", "a.jsonl"])
 def test_a_delete_in_a_saved_frame_withdraws_its_post(tmp_path, name, text):
