@@ -154,7 +154,7 @@ def _labelled(place: str, post: Post, cells: Json) -> Labelled | None:
     # Where a person has added a label to a result, the model's own answers are not the truth.
     if "model" not in cells or (cells.keys() & _LABEL_NAMES) <= {"polarity"}:
         tweet = tweet._replace(scores=_scores(cells, tweet.label))
-        if not marks and type(targets := typed_cell(cells.get("targets"), list[object])) is list:
+        if not marks and type(targets := typed_cell(cells.get("targets"), list)) is list:
             marks = tuple(_mark(text, target, place) for target in targets)
             tweet = tweet._replace(targets=marks, has_all_targets="model" in cells)
     return tweet if tweet.label or tweet.targets else None

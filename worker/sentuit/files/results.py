@@ -23,9 +23,19 @@ from sentuit.tweets.messages import MessageReader
 from sentuit.tweets.post import Json, Line, Post, Unreadable
 from sentuit.tweets.values import is_true
 
-COLUMNS: dict[str, Any] = {
-    column: float if name == "scores" else kind
-    for name, kind in get_type_hints(Result).items()
+
+def plain_type(hint: Any) -> type:
+    """The type of a field's values, None aside. A choice of words is a string."""
+    if type(None) in get_args(hint):
+        hint = get_args(hint)[0]
+    kind: type = get_origin(hint) or hint
+    return kind if kind in (bool, int, float, list) else str
+
+
+_HINTS = get_type_hints(Result)
+COLUMNS = {
+    column: float if name == "scores" else plain_type(hint)
+    for name, hint in _HINTS.items()
     if name not in ("source", "extra")
     for column in (POLARITIES if name == "scores" else [name])
 }
@@ -90,7 +100,7 @@ def _result_of_row(row: Json) -> Result | None:
     fields: Json = {"id": None, "text": "", "created_at": None, "retweet": False, "extra": {}}
     for name, cell in row.items():
         if cell is None or cell == "":
-            if type(None) in get_args(COLUMNS.get(name)):
+            if type(None) in get_args(_HINTS.get(name)):
                 fields[name] = None
         elif name in COLUMNS:
             fields[name] = typed_cell(cell, COLUMNS[name])
@@ -107,16 +117,14 @@ def _result_of_row(row: Json) -> Result | None:
         return None
 
 
-def typed_cell(cell: object, kind: Any) -> object:
+def typed_cell(cell: object, kind: type) -> object:
     """A cell as a value of its column's type, if it can be one."""
-    if type(None) in get_args(kind):
-        kind = get_args(kind)[0]
     if kind is bool:
         return is_true(cell)
     if kind is float:
         with suppress(ValueError):
             return float(str(cell).replace(",", "."))
-    return _decoded(cell) if get_origin(kind) is list else str(cell)
+    return _decoded(cell) if kind is list else str(cell)
 
 
 def _decoded(cell: object) -> object:
