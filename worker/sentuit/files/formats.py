@@ -80,8 +80,6 @@ def read_file(
                 notes = path.parent.glob("note-tweet*.js")
                 lines = x_archive.with_notes(lines, ([note.read_bytes()] for note in notes))
             yield from with_date_order(map(_within_limit, lines), reader)
-    except Unreadable as error:
-        raise SentuitError(f"cannot read {name}: {error.detail}") from None
     except NoHeader:
         raise SentuitError(
             f"{name} has no header with a column named {reader.paths.get('text', 'text')}: name "

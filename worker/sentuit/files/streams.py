@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from sentuit.errors import SentuitError
-from sentuit.tweets.post import MAX_RECORD_BYTES, Line
+from sentuit.tweets.post import MAX_RECORD_BYTES, Line, Unreadable
 
 Progress = Callable[[int, int | None], None]
 """A callback that takes how much is done, and the total if it is known."""
@@ -51,7 +51,7 @@ def opened(path: Path | None) -> Iterator[io.BufferedReader]:
         # Not `sys.stdin`: Python aborts at exit if a thread is still waiting on that one.
         with open(path or 0, "rb", closefd=bool(path)) as file:
             yield file
-    except _READ_ERRORS as error:
+    except (Unreadable, *_READ_ERRORS) as error:
         cause = getattr(error, "strerror", None) or error
         raise SentuitError(f"cannot read {path or 'standard input'}: {cause}") from error
 
