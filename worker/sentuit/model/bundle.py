@@ -103,13 +103,10 @@ def checksum(path: Path) -> str:
 
 def bundle_folder(name: Path | None) -> Path:
     """`default` and `accurate` name those bundles, unless a folder has that name."""
-    if name is None:
-        return _shipped_folder()
-    known = {"default": _shipped_folder, "accurate": accurate_folder}.get(str(name))
-    return known() if known and not name.is_dir() else name
-
-
-def _shipped_folder() -> Path:
+    if name and (name.is_dir() or str(name) not in ("default", "accurate")):
+        return name
+    if str(name) == "accurate":
+        return accurate_folder()
     in_wheel = Path(__file__).with_name("default")
     return in_wheel if in_wheel.is_dir() else Path(__file__).parents[3] / "onnx_models/default"
 
