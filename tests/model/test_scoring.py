@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
-from sentuit.model.scoring import calibration_error, mean_of_variants, score, score_by_variant
+from sentuit.files.labelled import Labelled
+from sentuit.labelling.evaluation import Answer, evaluate_tone
+from sentuit.model.scoring import calibration_error, mean_of_variants, score
+from sentuit.results import POLARITIES
 
 TRUTH = np.array([0, 0, 0, 1, 2, 3])
 ANSWERS = np.eye(4)[[0, 0, 3, 2, 2, 3]]
@@ -17,7 +20,13 @@ def test_scores_worked_out_by_hand():
 
 
 def test_variants_are_scored_on_the_classes_that_they_have():
-    scores = score_by_variant(TRUTH, ANSWERS, ["MX", "MX", "ES", None, "ES", "ES"])
+    rows = zip(TRUTH, ["MX", "MX", "ES", None, "ES", "ES"], ANSWERS, strict=True)
+    scores = evaluate_tone(
+        [
+            Answer(Labelled("", POLARITIES[true], variant), said, None)
+            for true, variant, said in rows
+        ]
+    )
     assert list(scores) == ["ES", "MX", "all"]
     assert (scores["MX"].macro_f1, mean_of_variants(scores)) == (100, 77.78)
 

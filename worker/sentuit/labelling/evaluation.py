@@ -8,6 +8,7 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
+from more_itertools import map_reduce
 from numpy.typing import NDArray
 
 from sentuit.errors import SentuitError
@@ -70,8 +71,10 @@ def unlearnt(tweets: list[Labelled], bundles: Sequence[Bundle]) -> tuple[list[La
 
 def evaluate_tone(answers: Sequence[Answer]) -> dict[str, Evaluation]:
     """An evaluation for each variant that the tweets name, and for all. Empty with no labels."""
-    variants = [answer.tweet.variant for answer in answers if answer.tweet.label]
-    return scoring.score_by_variant(*_tones(answers), variants) if variants else {}
+    labelled = [answer for answer in answers if answer.tweet.label]
+    by_variant = map_reduce(labelled, lambda answer: answer.tweet.variant or "")
+    groups = {name: by_variant[name] for name in sorted(by_variant) if name} | {"all": labelled}
+    return {name: scoring.score(*_tones(group)) for name, group in groups.items() if group}
 
 
 def evaluate_targets(answers: Sequence[Answer]) -> TargetEvaluation | None:

@@ -111,17 +111,6 @@ def score(truth: Integers, probabilities: Floats) -> Evaluation:
     )
 
 
-def score_by_variant(
-    truth: Integers, probabilities: Floats, variants: Sequence[str | None]
-) -> dict[str, Evaluation]:
-    """The scores of each variant that occurs, and then those of all the tweets, as `all`."""
-    names = np.array([variant or "" for variant in variants])
-    return {
-        str(name): score(truth[names == name], probabilities[names == name])
-        for name in sorted(set(names) - {""})
-    } | {"all": score(truth, probabilities)}
-
-
 def score_targets(names: MarkedNames) -> TargetEvaluation:
     texts, tweets, is_found, truth, predicted, tone = names
     places = defaultdict(list)
