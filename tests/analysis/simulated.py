@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sentuit.analysis.marks import Observation, find_marks, look_back
+from sentuit.analysis.marks import Observation, look_back, mark
 from sentuit.analysis.sentiment import Sample
 from sentuit.counting.periods import DAY, HOUR, SECONDS, Period
 from tests.support.samples import MARCH
@@ -35,7 +35,8 @@ def marks_of(random, kind, grain, tweets, volume=1, net_drop=0.0, days_before=99
         total = int(random.poisson(mean))
         positive, negative, _ = random.multinomial(total, [(0.7 + net) / 2, (0.7 - net) / 2, 0.3])
         series.append(Observation(period, Sample(int(positive), int(negative), total)))
-    return find_marks(series, grain, SHOWN[grain])[-SHOWN[grain] :]
+    mark(series, grain, SHOWN[grain])
+    return series[-SHOWN[grain] :]
 
 
 def _rhythm(period):

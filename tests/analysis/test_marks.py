@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sentuit.analysis.marks import Observation, find_marks
+from sentuit.analysis.marks import Observation, mark
 from sentuit.analysis.sentiment import Sample
 from sentuit.counting.periods import DAY, HOUR, Period
 from tests.analysis.simulated import KINDS, SHOWN, marks_of
@@ -15,7 +15,8 @@ def marks(samples, grain="day", models=None):
         Observation(Period(n * size, (n + 1) * size), sample, models[n] if models else "a")
         for n, sample in enumerate(samples)
     ]
-    return find_marks(series, grain, len(series))
+    mark(series, grain, len(series))
+    return series
 
 
 def spikes(totals, grain):

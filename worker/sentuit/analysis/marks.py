@@ -6,10 +6,12 @@ the marks are wrong.
 
 import math
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import UTC
+from itertools import pairwise
 from statistics import NormalDist, median_high, median_low
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from sentuit.analysis.sentiment import Sample
 from sentuit.counting.periods import DAY, FIRST_DAY, HOUR, MINUTE, SECONDS, Grain, Period, split
@@ -34,19 +36,17 @@ _RATE_SPREAD, _NET_SPREAD = (0.2, 0.1), (0.05, 0.02)
 _FIRST_GUESS_BUCKETS, _REMEMBERED_BUCKETS = 10, 120
 
 
-class Observation(NamedTuple):
-    """One bucket of a series."""
+@dataclass(slots=True)
+class Observation:
+    """One bucket of a series, with the marks that `mark` gives it."""
 
     period: Period
     sample: Sample
     models: Sequence[str] = ()
-
-
-class Marks(NamedTuple):
-    spike: bool
-    expected: float | None
-    shift: Shift | None
-    model_changed: bool
+    spike: bool = False
+    expected: float | None = None
+    shift: Shift | None = None
+    model_changed: bool = False
 
 
 def look_back(start: int, grain: Grain) -> list[Period]:
@@ -64,45 +64,33 @@ def look_back(start: int, grain: Grain) -> list[Period]:
     return [period for period in periods if period.start >= FIRST_DAY]
 
 
-def find_marks(series: Sequence[Observation], grain: Grain, shown: int) -> list[Marks]:
-    """The marks of each bucket. The thresholds rise with the number of buckets `shown`."""
+def mark(series: Sequence[Observation], grain: Grain, shown: int) -> None:
+    """The thresholds rise with the number of buckets `shown`."""
     level = _FALSE_MARKS / max(shown, _LEAST_BUCKETS)
-    spikes = _spikes(series, grain, NormalDist().inv_cdf(1 - level))
-    shifts = _shifts(series, NormalDist().inv_cdf(1 - level / 2))
-    return [
-        Marks(expected is not None, expected, shift, changed)
-        for expected, shift, changed in zip(spikes, shifts, _model_changes(series), strict=True)
-    ]
+    _mark_spikes(series, grain, NormalDist().inv_cdf(1 - level))
+    _mark_shifts(series, NormalDist().inv_cdf(1 - level / 2))
+    for previous, bucket in pairwise(each for each in series if each.models):
+        bucket.model_changed = not set(bucket.models).issubset(previous.models)
 
 
-def _model_changes(series: Sequence[Observation]) -> Iterator[bool]:
-    previous: Sequence[str] = ()
-    for bucket in series:
-        yield bool(previous and set(bucket.models).difference(previous))
-        previous = bucket.models or previous
-
-
-def _shifts(series: Sequence[Observation], threshold: float) -> Iterator[Shift | None]:
+def _mark_shifts(series: Sequence[Observation], threshold: float) -> None:
     """A bucket's baseline has only buckets that the same model labelled, since the last shift."""
     earlier: dict[str, list[Sample]] = {}
     burstiness = _Burstiness(*_NET_SPREAD)
-    for _, sample, models in series:
-        if not sample.total or len(models) > 1:
-            yield None
+    for bucket in series:
+        if not (sample := bucket.sample).total or len(bucket.models) > 1:
             continue
-        comparable = earlier.setdefault("".join(models), [])
-        shift: Shift | None = None
+        comparable = earlier.setdefault("".join(bucket.models), [])
         if sample.total >= _SHIFT_LEAST_TWEETS and (baseline := _baseline(comparable)):
             both = _pooled([sample, baseline])
             chance = both.smoothed()[1] * (both.total + 2) * (1 / sample.total + 1 / baseline.total)
             limit = threshold * math.sqrt(chance + burstiness.variance(threshold))
             change = sample.net - baseline.net
             if abs(change) >= limit and not _went_against(change, sample, comparable[-1]):
-                shift = "up" if change > 0 else "down"
+                bucket.shift = "up" if change > 0 else "down"
                 comparable.clear()
             burstiness.add(min(abs(change), limit) ** 2, chance)
         comparable.append(sample)
-        yield shift
 
 
 def _went_against(change: float, sample: Sample, previous: Sample) -> bool:
@@ -132,29 +120,21 @@ def _pooled(samples: Iterable[Sample]) -> Sample:
     return Sample(*map(sum, zip(*samples, strict=True)))
 
 
-def _spikes(
-    series: Sequence[Observation], grain: Grain, threshold: float
-) -> Iterator[float | None]:
-    """For each spike, the number of tweets that would have been usual; None for other buckets.
-
-    A count is taken to be negative binomial, with variance `mean + burstiness * mean**2`.
-    """
+def _mark_spikes(series: Sequence[Observation], grain: Grain, threshold: float) -> None:
+    """A count is taken to be negative binomial, with variance `mean + burstiness * mean**2`."""
     size, burstiness = SECONDS[grain], _Burstiness(*_RATE_SPREAD)
     rhythm = _daily_rhythm(series) if grain != "day" else {}
     # A rate is in tweets a bucket, plus one so that it is never zero. `habit` is the rate at this
     # time on earlier days, and `growth` holds each recent bucket's rate divided by its habit.
     recent: deque[float] = deque(maxlen=_RECENT_BUCKETS[grain])
     growth: deque[float] = deque(maxlen=_RECENT_BUCKETS[grain])
-    for period, (_, _, count), _ in series:
-        length = period.seconds / size
+    for bucket in series:
+        count, length = bucket.sample.total, bucket.period.seconds / size
         if length < 1 / 2:  # the range holds too little of this bucket to judge it
-            yield None
             continue
-        rate, habit = count / length + 1, rhythm.get(period.start // HOUR)
+        rate, habit = count / length + 1, rhythm.get(bucket.period.start // HOUR)
         habit = None if habit is None else habit * size + 1
-        if len(recent) < 2 or length > 2:  # no history yet, or an hour before a range of minutes
-            yield None
-        else:
+        if len(recent) >= 2 and length <= 2:  # a longer one is an hour before a range of minutes
             usual_rate, least_ratio = median_high(recent), _SPIKE_LEAST_RATIO
             if habit:
                 level = median_high(growth) if growth else usual_rate / habit
@@ -164,7 +144,8 @@ def _spikes(
             usual = (usual_rate - 1) * length
             limit = _upper_limit(usual + 0.5, burstiness.variance(threshold), threshold)
             limit = max(limit, least_ratio * usual)
-            yield round(usual, 1) if count >= max(limit, LEAST_TWEETS) else None
+            if count >= max(limit, LEAST_TWEETS):
+                bucket.spike, bucket.expected = True, round(usual, 1)
             # Learn only from rises. `usual` errs high on purpose, so most counts fall below it.
             if count > usual:
                 rise = math.log((min(count, limit) + 0.5) / (usual + 0.5))
@@ -187,9 +168,9 @@ def _daily_rhythm(series: Sequence[Observation]) -> dict[int, float]:
     """
     tweets: Counter[int] = Counter()
     seconds: Counter[int] = Counter()
-    for period, sample, _ in series:
-        tweets[period.start // HOUR] += sample.total
-        seconds[period.start // HOUR] += period.seconds
+    for bucket in series:
+        tweets[bucket.period.start // HOUR] += bucket.sample.total
+        seconds[bucket.period.start // HOUR] += bucket.period.seconds
     rates = {hour: tweets[hour] / seconds[hour] for hour in seconds}
     typical = {}
     for hour in {*rates, *(each + 1 for each in rates)}:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sentuit.analysis.changes import changes, compared_days, is_sure
 from sentuit.analysis.filters import ALL_VARIANTS, Selection
-from sentuit.analysis.marks import Observation, find_marks, look_back
+from sentuit.analysis.marks import Observation, look_back, mark
 from sentuit.analysis.report import CAVEATS, SHOWN_AS_UNKNOWN, Overview, Report, Row, plural
 from sentuit.analysis.samples import repeated_share
 from sentuit.analysis.sentiment import VALUES, ByLabel, Sample, mean
@@ -157,9 +157,11 @@ class Reporter:
             for period in self._series
             if (reading := readings[period]).status == "whole"
         ]
-        for bucket, marks in zip(series, find_marks(series, grain, len(rows)), strict=True):
+        mark(series, grain, len(rows))
+        for bucket in series:
             if row := rows.get(bucket.period):
-                row.spike, row.expected, row.shift, row.model_changed = marks
+                row.spike, row.expected = bucket.spike, bucket.expected
+                row.shift, row.model_changed = bucket.shift, bucket.model_changed
         marked = [period for period, row in rows.items() if row.spike or row.shift]
         for period in marked[-_MOST_REPEAT_CHECKS:]:
             selection = replace(self._selection, term=name, period=period, polarity=None)
