@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from itertools import compress, count
+from typing import Any
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick
 
@@ -16,6 +16,7 @@ SHORTEST_STEM = 2
 _STEM = re.compile(rf"[#@]?\w{{{SHORTEST_STEM},}}")
 _CACHED_WORDS, _LONGEST_CACHED = 50_000, 40
 _LONGEST_NORMALIZED = 1000  # a longer text may be a pile of accents, which is slow to normalize
+_END = ""  # no pattern is empty
 _CONTROLS = bytes([*range(9), 127])
 _SIGNS_TO_SPACES = re.sub(rb"\W", b" ", bytes(range(256)))
 
@@ -37,30 +38,21 @@ def with_wildcards(chunk: str) -> list[str] | None:
     return words
 
 
-@dataclass(slots=True)
-class _Node:
-    following: dict[str, "_Node"] = field(default_factory=dict)
-    phrase: Fact | None = None
-    """The phrase that ends here."""
-
-
 class Phrases:
-    """A trie with a word's pattern on each edge.
+    """A trie with a word's pattern on each edge. A node has its phrase, if any, under `_END`.
 
     Splitting a text into words is slow, so two screens come first. The cheaper one rules out a text
     that lacks the letters of every phrase. The other rules out one that has them only inside words.
     """
 
     def __init__(self, phrases: Sequence[Fact]) -> None:
-        self._root = _Node()
-        patterns: set[str] = set()
+        self._root: dict[str, Any] = {}
         for phrase in phrases:
             node = self._root
             for pattern in phrase[1:]:
-                patterns.add(pattern)
-                node = node.following.setdefault(pattern, _Node())
-            node.phrase = phrase
-        self._patterns_of = _PatternsOfWord(patterns)
+                node = node.setdefault(pattern, {})
+            node[_END] = phrase
+        self._patterns_of = _PatternsOfWord({each for phrase in phrases for each in phrase[1:]})
         self._has_letters = _screen(phrases, lambda part: _ascii_letters(part).strip())
         self._has_word = _screen(phrases, _ascii_words)
 
@@ -76,11 +68,11 @@ class Phrases:
         for start in compress(count(), patterns):
             nodes, end = [self._root], start
             while nodes and end < len(patterns):
-                nodes = [n.following[p] for n in nodes for p in patterns[end] if p in n.following]
+                nodes = [node[p] for node in nodes for p in patterns[end] if p in node]
                 end += 1
                 for node in nodes:
-                    if node.phrase:
-                        found.setdefault(node.phrase, []).extend(range(start, end))
+                    if _END in node:
+                        found.setdefault(node[_END], []).extend(range(start, end))
         return found
 
 
