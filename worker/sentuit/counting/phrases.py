@@ -10,10 +10,10 @@ from typing import Any
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick
 
 from sentuit.counting.scope import WORD_OR_SIGN, Fact, searchable, words_in
+from sentuit.errors import SentuitError
 
-SHORTEST_STEM = 2
-
-_STEM = re.compile(rf"[#@]?\w{{{SHORTEST_STEM},}}")
+_SHORTEST_STEM = 2
+_STEM = re.compile(rf"[#@]?\w{{{_SHORTEST_STEM},}}")
 _CACHED_WORDS, _LONGEST_CACHED = 50_000, 40
 _LONGEST_NORMALIZED = 1000  # a longer text may be a pile of accents, which is slow to normalize
 _END = ""  # no pattern is empty
@@ -21,16 +21,13 @@ _CONTROLS = bytes([*range(9), 127])
 _SIGNS_TO_SPACES = re.sub(rb"\W", b" ", bytes(range(256)))
 
 
-def with_wildcards(chunk: str) -> list[str] | None:
-    """Split a piece of a query into patterns such as `fibra`, `optic*` and `#*miente`.
-
-    None if a * is not next to enough letters.
-    """
+def with_wildcards(chunk: str) -> list[str]:
+    """Split a piece of a query into patterns such as `fibra`, `optic*` and `#*miente`."""
     text, leading = re.subn(r"^([#@]?)\*+", r"\1", chunk)
     words, trailing = words_in(text.rstrip("*")), text.endswith("*")
     ends = words[:leading] + (words[-1:] if trailing else [])
     if (leading or trailing) and not (ends and all(map(_STEM.fullmatch, ends))):
-        return None
+        raise SentuitError(f"* must be next to at least {_SHORTEST_STEM} letters or digits")
     if leading:
         words[0] = "*".join(_sign_and_body(words[0]))
     if trailing:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from itertools import accumulate
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Literal, cast
+from typing import Literal, cast
 
-from sentuit.counting.phrases import SHORTEST_STEM, with_wildcards
+from sentuit.counting.phrases import with_wildcards
 from sentuit.counting.scope import (
     MAX_TERMS,
     Fact,
@@ -24,9 +24,6 @@ from sentuit.counting.scope import (
 )
 from sentuit.errors import SentuitError
 from sentuit.text import LINK, unescape
-
-if TYPE_CHECKING:
-    from lark import Lark
 
 MAX_QUERY_LENGTH, MAX_BRACKETS = 2048, 10
 FLAGS: tuple[Fact, ...] = (("is", "reply"), ("is", "retweet"), ("has", "links"))
@@ -167,7 +164,7 @@ def _parse(query: str) -> Condition:
     if max(depths) > MAX_BRACKETS:
         raise SentuitError(f"its brackets are nested more than {MAX_BRACKETS} deep")
     try:
-        condition = cast(Condition, _parser().parse(query))
+        condition = _parser()(query)
     except UnexpectedInput as error:
         read = query if error.token.type == "$END" else query[: error.pos_in_stream]  # type: ignore[attr-defined]
         place = f"after {read.strip()[-20:]!r}" if read.strip() else "at the start"
@@ -181,7 +178,7 @@ def _parse(query: str) -> Condition:
 
 
 @cache
-def _parser() -> "Lark":
+def _parser() -> Callable[[str], Condition]:
     from lark import Lark  # slow to import, and not needed for plain terms
 
     builders = SimpleNamespace(
@@ -192,7 +189,8 @@ def _parser() -> "Lark":
         phrase=lambda tokens: _phrase(tokens[0].strip('"')),
         operator=lambda tokens: _operator(tokens[0].removesuffix(":"), str(tokens[1])),
     )
-    return Lark(_GRAMMAR, start="any_of", parser="lalr", transformer=builders)
+    parser = Lark(_GRAMMAR, start="any_of", parser="lalr", transformer=builders)
+    return cast(Callable[[str], Condition], parser.parse)
 
 
 def _word(word: str) -> Fact:
@@ -211,11 +209,7 @@ def _word(word: str) -> Fact:
 def _phrase(text: str) -> Fact:
     if re.search(LINK, text):
         raise SentuitError(_LINKS_ARE_NOT_SEARCHED)
-    words: list[str] = []
-    for chunk in unescape(text).split():
-        if (split := with_wildcards(chunk)) is None:
-            raise SentuitError(f"* must be next to at least {SHORTEST_STEM} letters or digits")
-        words += split
+    words = [word for chunk in unescape(text).split() for word in with_wildcards(chunk)]
     if not words:
         raise SentuitError("a phrase is empty")
     return ("words", *words)
