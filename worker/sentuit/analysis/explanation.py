@@ -97,8 +97,8 @@ def explain(
     other = _baseline(selection, against)
     periods = [each.period for each in (selection, other) if each and each.period]
     snapshot = source.snapshot({each.term: periods for each in (selection, other) if each})
-    term = snapshot.tracked(selection.term)
-    terms = filter(None, [term, snapshot.tracked(other.term if other else None)])
+    term = snapshot.term(selection.term)
+    terms = filter(None, [term, snapshot.term(other.term if other else None)])
     subjects = " ".join(each.query or each.text for each in terms)
     if stored or snapshot.liveness == "file":
         size = _MOST_STORED if stored else _MOST_EXAMINED
@@ -203,7 +203,7 @@ def _scanned(
 def _notices(snapshot: CountSnapshot, side: Selection) -> Iterator[str]:
     """What a report of the same tweets would say of their source and their term."""
     yield from snapshot.notices(side.term)
-    if term := snapshot.tracked(side.term):
+    if term := snapshot.term(side.term):
         totals, where = snapshot.read(side.term, side.period).totals, (side.variant, side.retweets)
         total = sum(totals.polarities(*where).values())
         yield from term_notices(snapshot, term, totals.count(FELL_BACK, *where), total)

@@ -15,7 +15,7 @@ from sentuit.analysis.source import CountSnapshot, CountSource, Reading
 from sentuit.analysis.variants import doubtful_countries, without_doubtful
 from sentuit.counting.periods import DAY, HOUR, WEEK, Grain, Period
 from sentuit.counting.queries import missing_fields
-from sentuit.counting.scope import Term
+from sentuit.counting.scope import Term, term_name
 from sentuit.counting.tally import DETECTED, FELL_BACK, Totals
 
 _MOST_REPEAT_CHECKS, _REPEAT_SAMPLE, _OVERVIEW_EXAMPLES = 30, 2000, 12
@@ -57,7 +57,7 @@ class Reporter:
 
     def _report(self, name: str | None) -> Report:
         snapshot, selection = self.snapshot, self._selection
-        term, period = snapshot.tracked(name), selection.period
+        term, period = snapshot.term(name), selection.period
         readings = self._read(name, [period, *self._series, *selection.buckets])
         whole = readings[period]
         summary = self._row(term, period, whole, selection.variant)
@@ -97,17 +97,17 @@ class Reporter:
 
     def overview(self) -> Overview:
         snapshot, selection = self.snapshot, self._selection
-        report, period = self.reports[0], selection.period
+        report, period, tracked = self.reports[0], selection.period, snapshot.terms()
         rows = [
             self._row(term, period, self._read(name, [period])[period], selection.variant)
             for name in self._others
-            if (term := snapshot.term(name)) and term.text != report.summary.term
+            if (term := tracked.get(term_name(name))) and term.text != report.summary.term
         ]
         rows = sorted(rows, key=lambda row: -(row.total or 0))[: self._busiest]
         return Overview(
             report=report,
             terms=[report.summary, *rows] if selection.term else rows,
-            tracked=[term.text for term in snapshot.terms()],
+            tracked=[tracked[name].text for name in sorted(tracked)],
             variants_seen=without_doubtful(snapshot.read(None, period).totals).variants(),
             all_time=self._row(None, None, snapshot.read(None, None), None).total,
             examples=snapshot.newest(selection, _OVERVIEW_EXAMPLES),
@@ -115,7 +115,7 @@ class Reporter:
 
     def _read(self, name: str | None, periods: Sequence[Period | None]) -> _Readings:
         """A query that found nothing, and needs a field that no result has, is `untracked`."""
-        snapshot, term = self.snapshot, self.snapshot.tracked(name)
+        snapshot, term = self.snapshot, self.snapshot.term(name)
         if (
             term
             and missing_fields(term.query, snapshot.fields_seen)

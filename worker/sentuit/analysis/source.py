@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from sentuit.analysis.filters import Selection
 from sentuit.counting.periods import Period
-from sentuit.counting.scope import Scope, Term, not_tracked
+from sentuit.counting.scope import Scope, Term
 from sentuit.counting.tally import Totals
 from sentuit.files.streams import Progress
 from sentuit.results import Result
@@ -35,21 +35,15 @@ class CountSnapshot(Protocol):
     def read(self, term: str | None, period: Period | None) -> Reading:
         """One of the periods that the snapshot was taken for, or None for all time."""
 
-    def term(self, term: str) -> Term | None:
-        """None if it is not being counted."""
-
-    def tracked(self, name: str | None) -> Term | None:
+    def term(self, name: str | None) -> Term | None:
         """Raises if it is not being counted."""
-        if name and not self.term(name):
-            raise not_tracked(name)
-        return self.term(name) if name else None
 
     def scope(self, name: str | None) -> Scope | None:
-        return term.scope if (term := self.tracked(name)) else None
+        return term.scope if (term := self.term(name)) else None
 
-    def terms(self) -> list[Term]:
-        """Those that are tracked."""
-        return []
+    def terms(self) -> Mapping[str, Term]:
+        """Those that are tracked, by their scopes' names."""
+        return {}
 
     def notices(self, term: str | None) -> list[str]: ...
 

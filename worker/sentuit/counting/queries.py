@@ -13,15 +13,7 @@ from types import SimpleNamespace
 from typing import Literal, cast
 
 from sentuit.counting.phrases import with_wildcards
-from sentuit.counting.scope import (
-    MAX_TERMS,
-    Fact,
-    Measure,
-    Term,
-    folded,
-    term_name,
-    words_in,
-)
+from sentuit.counting.scope import MAX_TERMS, Fact, folded, term_name, words_in
 from sentuit.errors import SentuitError
 from sentuit.text import LINK, unescape
 
@@ -132,13 +124,6 @@ def check_term(text: str) -> None:
     term_name(text)
     if not words_in(folded(text)):
         raise SentuitError(f"cannot track {text[:40]!r}: {_LINKS_ARE_NOT_SEARCHED}")
-
-
-def typed_term(text: str, measure: Measure) -> Term:
-    """For a file, in which nothing is tracked: the text is a plain term, or else a query."""
-    if not (is_query := looks_like_query(text)):
-        check_term(text)
-    return Term(text, None, query=text if is_query else None, measure=measure)
 
 
 @lru_cache(maxsize=MAX_TERMS)

@@ -19,7 +19,7 @@ from sentuit.analysis.report import plural
 from sentuit.analysis.source import CountSnapshot, CountSource, Reading, Weighted
 from sentuit.counting.matcher import Match, Matcher, as_counted
 from sentuit.counting.periods import MINUTE, Period
-from sentuit.counting.queries import typed_term
+from sentuit.counting.queries import check_term, looks_like_query
 from sentuit.counting.scope import Measure, Scope, Term
 from sentuit.counting.tally import Labels, Totals, labels_of, minute_of
 from sentuit.files.results import json_lines
@@ -92,8 +92,12 @@ class FileSource(CountSource, CountSnapshot):
             totals.add(labels, tweets)
         return Reading(totals, "whole")
 
-    def term(self, term: str) -> Term:
-        return typed_term(term, self._measure)
+    def term(self, name: str | None) -> Term | None:
+        if not name:
+            return None
+        if not (is_query := looks_like_query(name)):
+            check_term(name)
+        return Term(name, None, query=name if is_query else None, measure=self._measure)
 
     def notices(self, term: str | None) -> list[str]:
         return list(self._notices)

@@ -9,7 +9,7 @@ from sentuit.analysis.filters import Selection
 from sentuit.analysis.report import plural
 from sentuit.analysis.source import CountSnapshot, CountSource, Liveness, Reading, Weighted
 from sentuit.counting.periods import DAY, FIRST_DAY, Period, cover
-from sentuit.counting.scope import Term
+from sentuit.counting.scope import Term, not_tracked
 from sentuit.files.streams import Progress
 from sentuit.results import Result
 from sentuit.settings import Settings
@@ -65,7 +65,7 @@ class RedisSnapshot(CountSnapshot):
     def read(self, term: str | None, period: Period | None) -> Reading:
         buckets = self._covers[period] if period else [None]
         totals, has_gaps = self._counts.counts(term, *buckets)
-        since = tracked.since if term and (tracked := self.term(term)) else None
+        since = tracked.since if (tracked := self.term(term)) else None
         if has_gaps and not totals:
             return Reading(totals, "expired")
         if since and period and period.end <= since and not totals:
@@ -75,19 +75,20 @@ class RedisSnapshot(CountSnapshot):
         is_short = has_gaps or begins_too_early or self.liveness in ("empty", "rebuilding")
         return Reading(totals, "partial" if is_short else "whole")
 
-    def term(self, term: str) -> Term | None:
-        return self._term(term)
+    def term(self, name: str | None) -> Term | None:
+        if name and not self._term(name):
+            raise not_tracked(name)
+        return self._term(name) if name else None
 
-    def terms(self) -> list[Term]:
-        terms = self._state.live_terms
-        return [terms[key] for key in sorted(terms)]
+    def terms(self) -> Mapping[str, Term]:
+        return self._state.live_terms
 
     def notices(self, term: str | None) -> list[str]:
         state = self._state
         notices = state.notices()
         if self.liveness != "live":
             notices.append(_LIVENESS_NOTICES[self.liveness])
-        if term and (tracked := self.term(term)) and tracked.since:
+        if (tracked := self.term(term)) and tracked.since:
             began = f"{datetime.fromtimestamp(tracked.since, UTC):%Y-%m-%d %H:%M} UTC"
             is_backfilling = tracked.status == "counting back"
             earlier = "tweets are being counted now" if is_backfilling else "counts are not whole"
