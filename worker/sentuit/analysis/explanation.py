@@ -3,11 +3,12 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from more_itertools import unique_everseen
 from pydantic import BaseModel, Field
 
 from sentuit.analysis.filters import Selection
@@ -20,7 +21,6 @@ from sentuit.analysis.themes import Theme, find_themes
 from sentuit.analysis.words import Words, commonest
 from sentuit.counting.periods import DAY, FIRST_DAY, HOUR, Period
 from sentuit.counting.scope import Measure
-from sentuit.counting.tally import FELL_BACK
 from sentuit.errors import SentuitError
 from sentuit.files.streams import Progress
 from sentuit.results import POLARITIES
@@ -95,11 +95,11 @@ def explain(
         against = against.lower()
     against = against or ("before" if selection.period else selection.polarity and "rest")
     other = _baseline(selection, against)
-    periods = [each.period for each in (selection, other) if each and each.period]
-    snapshot = source.snapshot({each.term: periods for each in (selection, other) if each})
+    sides = [selection, other] if other else [selection]
+    periods = [side.period for side in sides if side.period]
+    snapshot = source.snapshot({side.term: periods for side in sides})
     term = snapshot.term(selection.term)
-    terms = filter(None, [term, snapshot.term(other.term if other else None)])
-    subjects = " ".join(each.query or each.text for each in terms)
+    subjects = " ".join(t.query or t.text for side in sides if (t := snapshot.term(side.term)))
     if stored or snapshot.liveness == "file":
         size = _MOST_STORED if stored else _MOST_EXAMINED
         own = _sampled(snapshot, selection, size)
@@ -116,9 +116,10 @@ def explain(
     features = _features(words, findings)
     blamed, praised = blamed_and_praised(words, _MOST_LISTED)
 
-    notices = [*_notices(snapshot, selection)]
-    if other and other.term != selection.term:
-        notices += [each for each in _notices(snapshot, other) if each not in notices]
+    notices: list[str] = []
+    for side in unique_everseen(sides, key=lambda side: side.term):
+        said = [*snapshot.notices(side.term), *term_notices(snapshot, side)]
+        notices += [each for each in said if each not in notices]
     notices += _coverage(own, selection)
     if own.sample and against and not words.has_baseline:
         notices.append("The baseline has too few different texts to compare with.")
@@ -198,15 +199,6 @@ def _scanned(
         is_mine = own.polarity in (None, tweet["polarity"]) and (tweet["created_at"] or "") >= start
         (mine if is_mine else theirs).add(tweet)
     return [_Side(side.polarities, side.sample) for side in (mine, theirs)]
-
-
-def _notices(snapshot: CountSnapshot, side: Selection) -> Iterator[str]:
-    """What a report of the same tweets would say of their source and their term."""
-    yield from snapshot.notices(side.term)
-    if term := snapshot.term(side.term):
-        totals, where = snapshot.read(side.term, side.period).totals, (side.variant, side.retweets)
-        total = sum(totals.polarities(*where).values())
-        yield from term_notices(snapshot, term, totals.count(FELL_BACK, *where), total)
 
 
 def _coverage(side: _Side, selection: Selection) -> list[str]:

@@ -81,10 +81,7 @@ class Reporter:
             buckets=list(rows.values()),
             counted_until=selection.local(snapshot.counted_until),
             term_since=selection.local(term.since if term else None),
-            notices=[
-                *snapshot.notices(name),
-                *self._notices(term, whole, [summary, *rows.values()]),
-            ],
+            notices=list(self._notices(name, whole, [summary, *rows.values()])),
             grain=selection.grain,
             timezone=str(selection.zone),
             state=snapshot.liveness,
@@ -184,8 +181,9 @@ class Reporter:
                 if (is_one_model or figure == "total") and is_sure(figure, counts):
                     row.sure_changes.append(figure)
 
-    def _notices(self, term: Term | None, whole: Reading, rows: list[Row]) -> Iterator[str]:
+    def _notices(self, name: str | None, whole: Reading, rows: list[Row]) -> Iterator[str]:
         summary, variant = rows[0], self._selection.variant
+        yield from self.snapshot.notices(name)
         if any(row.status == "expired" for row in rows):
             yield "Some buckets have expired. Whole days in UTC are kept longest."
         if len(summary.models) > 1:
@@ -193,8 +191,7 @@ class Reporter:
                 f"More than one model labelled these tweets ({', '.join(summary.models)}), so a "
                 "difference in sentiment may be the models' own."
             )
-        if term:
-            yield from term_notices(self.snapshot, term, summary.fell_back, summary.total)
+        yield from term_notices(self.snapshot, replace(self._selection, term=name))
         doubtful = doubtful_countries(whole.totals)
         if doubtful := [country for country in doubtful if variant in (None, country)]:
             outcome = "its tweets may be from anywhere." if variant else SHOWN_AS_UNKNOWN
@@ -204,10 +201,12 @@ class Reporter:
             )
 
 
-def term_notices(
-    snapshot: CountSnapshot, term: Term, fell_back: int | None, total: int | None
-) -> Iterator[str]:
-    if fell_back:
+def term_notices(snapshot: CountSnapshot, selection: Selection) -> Iterator[str]:
+    if not (term := snapshot.term(selection.term)):
+        return
+    totals = snapshot.read(selection.term, selection.period).totals
+    if fell_back := totals.count(FELL_BACK, selection.variant, selection.retweets):
+        total = sum(totals.polarities(selection.variant, selection.retweets).values())
         yield (
             f"For {term.text!r}, {plural(fell_back, 'tweet')} of {total:,} "
             "fell back to the tone: an earlier model labelled them, and found no targets."
