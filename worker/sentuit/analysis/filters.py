@@ -4,18 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Literal, Self, TypedDict
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from sentuit.counting.periods import (
-    DAY,
-    HOUR,
-    SECONDS,
-    Grain,
-    Period,
-    RowGrain,
-    period_of,
-    split,
-    zone_named,
-)
+from sentuit.counting.periods import DAY, HOUR, Grain, Period, RowGrain, period_of, split
 from sentuit.errors import SentuitError
 from sentuit.results import POLARITIES, UNKNOWN_VARIANT
 from sentuit.tweets.countries import country_of
@@ -69,7 +60,7 @@ class Selection:
             variant=_variant_named(given.get("variant")),
             retweets=given.get("retweets", True),
             polarity=_polarity_named(given.get("polarity")),
-            zone=zone_named(given.get("timezone")),
+            zone=_zone_named(given.get("timezone")),
         )
         if not (grain or last or since or until):
             return selection
@@ -98,7 +89,7 @@ class Selection:
         """The same range in stored buckets that are kept longer, if there are any."""
         if self.grain == "minute":
             return self.in_buckets("hour", widen=True)
-        if any(bucket.seconds != SECONDS["day"] or bucket.start % DAY for bucket in self.buckets):
+        if any(bucket.seconds != DAY or bucket.start % DAY for bucket in self.buckets):
             return replace(self, zone=UTC).in_buckets("day", widen=True)
         return None
 
@@ -122,6 +113,17 @@ def _grain_for(period: Period) -> Grain:
     return (
         "minute" if period.seconds <= 7 * HOUR else "hour" if period.seconds <= 8 * DAY else "day"
     )
+
+
+def _zone_named(name: str | None) -> tzinfo:
+    if not name or name.upper() == "UTC":
+        return UTC
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise SentuitError(
+            f"{name[:60]!r} is not a time zone: write it like America/Mexico_City"
+        ) from None
 
 
 def _variant_named(name: str | None) -> str | None:

@@ -1,9 +1,8 @@
 """Ranges of time, and the stored buckets that cover them. Pure."""
 
 import re
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import Literal, NamedTuple
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from sentuit.errors import SentuitError
 
@@ -30,17 +29,6 @@ class Period(NamedTuple):
     @property
     def seconds(self) -> int:
         return self.end - self.start
-
-
-def zone_named(name: str | None) -> tzinfo:
-    if not name or name.upper() == "UTC":
-        return UTC
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise SentuitError(
-            f"{name[:60]!r} is not a time zone: write it like America/Mexico_City"
-        ) from None
 
 
 def seconds_in(duration: str) -> int:
