@@ -91,16 +91,12 @@ def split(period: Period, grain: RowGrain, zone: tzinfo) -> list[Period]:
     return periods
 
 
-def cover(period: Period) -> list[tuple[Grain, int]]:
+def cover(period: Period) -> list[Bucket]:
     """The fewest stored buckets that make up the period exactly."""
-    coarsest_first: tuple[Grain, ...] = ("day", "hour", "minute")
     buckets, start = [], max(period.start, FIRST_DAY)
     while start < period.end:
-        grain = next(
-            grain
-            for grain in coarsest_first
-            if start % SECONDS[grain] == 0 and start + SECONDS[grain] <= period.end
-        )
+        aligned = (each for each in reversed(SECONDS) if start % SECONDS[each] == 0)
+        grain = next(each for each in aligned if start + SECONDS[each] <= period.end)
         buckets.append((grain, start))
         start += SECONDS[grain]
     return buckets
