@@ -4,10 +4,9 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from sentuit.tweets.post import Reject
+from sentuit.tweets.post import Reject
 
 _ORIGINAL_SHOWN = 2000
 _WITH_TOTAL = "{desc} {percentage:3.0f}% |{bar}| {elapsed}, {remaining} left"
@@ -31,16 +30,11 @@ def tell(notices: Iterable[str]) -> None:
 def table(rows: Sequence[Sequence[object]], left: Iterable[int] = (0,)) -> str:
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    pads = [str.ljust if column in left else str.rjust for column in range(len(widths))]
-    return "\n".join(
-        "  ".join(
-            pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)
-        ).rstrip()
-        for row in cells
-    )
+    formats = [f"{'<' if column in left else '>'}{width}" for column, width in enumerate(widths)]
+    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in cells)
 
 
-def report_reject(reject: "Reject", offset: int, index: int = 0) -> None:
+def report_reject(reject: Reject, offset: int, index: int = 0) -> None:
     original = reject.original[:_ORIGINAL_SHOWN].decode(errors="backslashreplace")
     fields = {"reason": reject.reason, "detail": reject.detail, "offset": offset, "index": index}
     _clear_progress()
