@@ -36,7 +36,7 @@ class Row(BaseModel):
 
     start: datetime | None
     end: datetime | None
-    term: str | None
+    term: str | None = None
     variant: str
     status: Coverage
     total: int | None = None

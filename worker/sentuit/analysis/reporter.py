@@ -133,9 +133,7 @@ class Reporter:
     ) -> Row:
         start, end = map(self._selection.local, period or (None, None))
         (totals, status), retweets = reading, self._selection.retweets
-        row: dict[str, Any] = (
-            {"term": term.text, "measure": term.measure} if term else {"term": None}
-        )
+        row: dict[str, Any] = {"term": term.text, "measure": term.measure} if term else {}
         if status in ("whole", "partial"):
             row |= _figures(totals.polarities(variant, retweets))
             row |= {kind: totals.count(kind, variant, retweets) for kind in (DETECTED, FELL_BACK)}
