@@ -25,7 +25,7 @@ class FromTheStart:
 
 def reading(pipeline, **options):
     topic = pipeline.cluster.topic(pipeline.input)
-    return Reader(pipeline.cluster, topic, pipeline.input, FromTheStart(), 200, **options)
+    return closing(Reader(pipeline.cluster, topic, pipeline.input, FromTheStart(), 200, **options))
 
 
 def first_records(reader):

@@ -144,8 +144,8 @@ def _input(cluster: Cluster, topic: Topic) -> Findings:
 
 
 def _transactions(settings: Settings) -> Findings:
-    with Writer(settings, f"{settings.group}.{uuid.uuid4().hex}", {}):  # writes nothing
-        yield "ok", "transactions", "allowed"
+    Writer(settings, f"{settings.group}.{uuid.uuid4().hex}", {}).close()
+    yield "ok", "transactions", "allowed"
 
 
 def _registry(settings: Settings) -> Findings:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 from kafka import ConsumerRebalanceListener, TopicPartition, errors
 from kafka.structs import ConsumerGroupMetadata
@@ -112,10 +112,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer = Consumer(cluster.settings, topic, **membership | options)
         self._consumer.client.subscribe([topic.name], listener=self)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         wait([self._storing])
         self._consumer.close()
 

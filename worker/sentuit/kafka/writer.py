@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Self
 
 from kafka import TopicPartition, errors
 
@@ -18,7 +17,7 @@ from sentuit.kafka.sender import Producer, partition_of
 from sentuit.settings import Settings
 
 
-class Writer:
+class Writer(Producer):
     """Discard it after any error: the client would add a failed commit's offsets to the next."""
 
     def __init__(
@@ -28,8 +27,7 @@ class Writer:
         timeout_ms = max(5000, settings.session_timeout_ms)
         self._timeout = timeout_ms / 1000 + 1
         self._partitions = {topic.name: topic.partitions for topic in limits}
-        self._open = False
-        self._producer = Producer(
+        super().__init__(
             settings,
             limits.values() or [2**20],
             transactional_id=transactional_id,
@@ -37,21 +35,12 @@ class Writer:
             # Short, because a new transaction is retried until the last one's markers are written.
             retry_backoff_ms=10,
         )
-
-    def __enter__(self) -> Self:
         try:
             # This also ends whatever transaction this process's last producer left open.
-            self._producer.client.init_transactions()
+            self.client.init_transactions()
         except BaseException:
-            self._producer.close()
+            self.close()
             raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._open:
-            with suppress(errors.KafkaError, TimeoutError):
-                in_background(self._producer.client.abort_transaction).result(2)
-        self._producer.close()
 
     def commit(
         self, records: Sequence[Outgoing], batch: Batch, moved: set[int], check: Callable[[], None]
@@ -61,19 +50,20 @@ class Writer:
         Nothing is committed if `check` raises. After any other error the outcome is unknown: only
         the group's stable offsets can tell.
         """
-        self._open = True
         transaction = in_background(lambda: self._transact(records, batch, moved, check))
         try:
             transaction.result(self._timeout)  # the client's own transaction calls have no timeout
-        except TimeoutError:
-            raise Unavailable(f"a transaction had no answer in {self._timeout:g} s") from None
-        self._open = False
+        except Exception as error:
+            with suppress(errors.KafkaError, TimeoutError):
+                in_background(self.client.abort_transaction).result(2)
+            if isinstance(error, TimeoutError):
+                raise Unavailable(f"a transaction had no answer in {self._timeout:g} s") from None
+            raise
 
     def _transact(
         self, records: Sequence[Outgoing], batch: Batch, moved: set[int], check: Callable[[], None]
     ) -> None:
         """The order of a commit. It takes four round trips: one each in 2 and 6, and two in 4."""
-        client = self._producer.client
         # 1. Start the caller's check. It runs beside steps 2 to 4, on another connection.
         checked = in_background(check)
 
@@ -83,13 +73,13 @@ class Writer:
             number = partition_of(record.key or b"", self._partitions[record.topic])
             places[record.topic, number].append(record)
         runs = {TopicPartition(*place): run for place, run in places.items()}
-        client.begin_transaction()
-        workarounds.add_to_transaction(client, runs)
+        self.client.begin_transaction()
+        workarounds.add_to_transaction(self.client, runs)
 
         # 3. Send the records. They are confirmed during step 4, which must not overtake them.
         for partition, run in runs.items():
-            self._producer.send(run, partition)
-        while workarounds.has_unsent(client):
+            self.send(run, partition)
+        while workarounds.has_unsent(self.client):
             if checked.done():
                 checked.result()  # raises if a topic was deleted: its records would wait for ever
             time.sleep(0.002)
@@ -98,11 +88,11 @@ class Writer:
         #    the records were read, because another member may be labelling those by now.
         source = batch.topic
         offsets = {TopicPartition(source.name, n): source.offset(batch.ends[n]) for n in moved}
-        client.send_offsets_to_transaction(offsets, batch.generation)
+        self.client.send_offsets_to_transaction(offsets, batch.generation)
 
         # 5. Make sure that the check has passed, and that every record has arrived.
         checked.result()
-        self._producer.flush()
+        self.flush()
 
         # 6. Commit. The records and the offsets take effect together.
-        client.commit_transaction()
+        self.client.commit_transaction()

@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from itertools import islice
 
@@ -69,7 +69,7 @@ class CountLoop(Loop):
         counter, epoch = self._bind(cluster, output, texts), self._state.epoch
         # The group's name holds the epoch, so counters of two Redis servers never share it.
         group, due = f"{self.settings.group}.count.{epoch}", Timer(_DELETE_SECONDS)
-        with Reader(cluster, output, group, self, _WAIT_MS) as reader:
+        with closing(Reader(cluster, output, group, self, _WAIT_MS)) as reader:
             for batch in reader:
                 cluster.confirm(output, deletes)
                 if due.expired:

@@ -9,6 +9,7 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 
 from sentuit.clock import Timer
@@ -93,9 +94,9 @@ class _Session:
         group, wait_ms = settings.group, settings.batch_wait_ms
         # The writer starts first: that ends this worker's last transaction, and can be slow.
         with (
-            Writer(settings, self._loop.transactional_id, self._limits) as self._writer,
-            Reader(
-                self._cluster, self._source, group, self, wait_ms, client_id=member
+            closing(Writer(settings, self._loop.transactional_id, self._limits)) as self._writer,
+            closing(
+                Reader(self._cluster, self._source, group, self, wait_ms, client_id=member)
             ) as self._reader,
         ):
             for batch in self._reader:
