@@ -25,7 +25,7 @@ from sentuit.settings import Settings
 from sentuit.stream import metrics
 from sentuit.stream.loop import Loop
 from sentuit.stream.pacing import Pacer
-from sentuit.stream.records import Destinations, Output, RecordLabeller
+from sentuit.stream.records import Output, RecordLabeller, route
 from sentuit.stream.rejects import FEWEST_TO_JUDGE, mostly_rejected
 from sentuit.stream.resume import resume_offsets
 
@@ -82,7 +82,6 @@ class _Session:
         self._topics = loop.topics(cluster, *settings.topics)
         self._source, self._output, *_ = self._topics
         self._limits = {topic: _size_limit(cluster, topic) for topic in self._topics[1:]}
-        self._destinations = Destinations(settings, *list(self._limits.values())[:2])
         self._claim = ownership.Claim(cluster, self._output)
         _follow_partitions(cluster, self._source, self._output)
         self._offsets: dict[int, int] = {}  # the group's offsets after the commit under way
@@ -125,7 +124,7 @@ class _Session:
         if items := sum(len(message.items) for message in self._messages):
             with self._reader.staying_in_group(batch):
                 outcomes = self._loop.labeller.outcomes(batch.records, self._messages)
-                output = self._destinations.route(outcomes, batch.records)
+                output = route(outcomes, batch.records, self._limits)
                 self._loop.pacer.took(time.monotonic() - began, items)
         moved = {number for number, end in batch.ends.items() if end != self._offsets.get(number)}
         if self._reader.store(batch, partial(self._commit, batch, output, moved)):

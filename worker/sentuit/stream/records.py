@@ -1,10 +1,11 @@
 """Turns input records into the records that the labeller writes, within the broker's limits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
 
+from sentuit.kafka.cluster import Topic
 from sentuit.kafka.records import Outgoing, Record
 from sentuit.labelling.labeller import Labeller, Message, Outcome
 from sentuit.labelling.summary import Summary
@@ -80,46 +81,42 @@ class Output:
     results: list[Result] = field(default_factory=list)
 
 
-class Destinations:
-    def __init__(self, settings: Settings, output_limit: int, reject_limit: int) -> None:
-        """The limits are those topics' max.message.bytes."""
-        _, self._output, self._rejects, self._deletes = settings.topics
-        self._output_limit, self._reject_limit = output_limit, reject_limit
-
-    def route(self, outcomes: Iterable[Outcome], origins: Sequence[Record]) -> Output:
-        output, items = Output(), list[object]()
-        for outcome in outcomes:
-            origin, value, post = origins[outcome.message], outcome.value, outcome.post
-            if origin.headers and not (
-                isinstance(value, Reject) and value.original == origin.value
-            ):
-                # The input's schema does not describe what is written.
-                headers = [header for header in origin.headers if header[0] != SCHEMA_HEADER]
-                origin = msgspec.structs.replace(origin, headers=headers)
-            if isinstance(value, dict) and post:
-                if isinstance(record := self._result(value, post, origin), Outgoing):
-                    output.records.append(record)
-                    output.results.append(value)
-                else:
-                    value, post = record, None
-            if type(value) is Reject:  # isinstance is slow for a Mapping
-                record = reject_record(
-                    value, outcome.source, origin, self._rejects, self._reject_limit
-                )
+def route(outcomes: list[Outcome], origins: list[Record], limits: Mapping[Topic, int]) -> Output:
+    """`limits` has the output, reject and delete topics, each with its max.message.bytes."""
+    (results, result_limit), (rejects, reject_limit), (deletes, _) = limits.items()
+    output, items = Output(), list[object]()
+    for outcome in outcomes:
+        origin, value, post = origins[outcome.message], outcome.value, outcome.post
+        if origin.headers and not (isinstance(value, Reject) and value.original == origin.value):
+            # The input's schema does not describe what is written.
+            headers = [header for header in origin.headers if header[0] != SCHEMA_HEADER]
+            origin = msgspec.structs.replace(origin, headers=headers)
+        if isinstance(value, dict) and post:
+            record = _result_record(value, post, origin, results.name, result_limit)
+            if isinstance(record, Outgoing):
                 output.records.append(record)
-            elif isinstance(value, Delete):
-                output.records.append(Outgoing(self._deletes, _to_json(value), value.id.encode()))
-            items.append(post or value)
-        output.summary.count(items)
-        return output
+                output.results.append(value)
+            else:
+                value, post = record, None
+        if type(value) is Reject:  # isinstance is slow for a Mapping
+            record = reject_record(value, outcome.source, origin, rejects.name, reject_limit)
+            output.records.append(record)
+        elif isinstance(value, Delete):
+            output.records.append(Outgoing(deletes.name, _to_json(value), value.id.encode()))
+        items.append(post or value)
+    output.summary.count(items)
+    return output
 
-    def _result(self, result: Result, post: Post, origin: Record) -> Outgoing | Reject:
-        key = result["id"].encode() if origin.key is None else origin.key
-        record = Outgoing(self._output, _to_json(result), key, origin.headers)
-        if key_and_header_bytes(origin) > MAX_KEY_AND_HEADER_BYTES:
-            detail = f"the key and headers have over {MAX_KEY_AND_HEADER_BYTES:,} bytes"
-        elif record.size > self._output_limit:
-            detail = f"the result is over the max.message.bytes of {self._output}"
-        else:
-            return record
-        return Reject("too_large", detail, as_bytes(post.original))
+
+def _result_record(
+    result: Result, post: Post, origin: Record, topic: str, limit: int
+) -> Outgoing | Reject:
+    key = result["id"].encode() if origin.key is None else origin.key
+    record = Outgoing(topic, _to_json(result), key, origin.headers)
+    if key_and_header_bytes(origin) > MAX_KEY_AND_HEADER_BYTES:
+        detail = f"the key and headers have over {MAX_KEY_AND_HEADER_BYTES:,} bytes"
+    elif record.size > limit:
+        detail = f"the result is over the max.message.bytes of {topic}"
+    else:
+        return record
+    return Reject("too_large", detail, as_bytes(post.original))
