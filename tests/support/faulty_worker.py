@@ -34,7 +34,7 @@ STEPS = {
     "confirmed": (Producer, "flush", always),
     "committed": (KafkaProducer, "commit_transaction", always),
     "tallied": (Totals, "add", always),
-    "applied": (Store, "apply", lambda _store, change: change.posts and change.posts.keys),
+    "applied": (Store, "apply", lambda _store, change: change.posts),
 }
 
 

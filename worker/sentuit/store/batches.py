@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from sentuit.counting.matcher import Matcher
-from sentuit.counting.periods import HOUR
 from sentuit.store.adding import Stretch, add, advancing, in_parts
-from sentuit.store.change import Change, NewPosts
+from sentuit.store.change import Change
 from sentuit.store.client import Store
 from sentuit.store.deliveries import Delivery, written_at
 from sentuit.store.ledger import mark_repeats
@@ -61,7 +60,7 @@ class BatchCounter:
 
     def _change(self, part: Stretch, new: dict[str, Delivery], results: int) -> Change:
         """All that a part changes in the state, and the posts that it makes Redis remember."""
-        now, settings = self._store.clock(), self._store.settings
+        now = self._store.clock()
         change = advancing(Field.CURSOR, part, self._state, self._matcher)
         latest = {record.partition: record for record in part.records}
         change.set |= {Field.FRESH.of(n): int(written_at(each, now)) for n, each in latest.items()}
@@ -73,7 +72,5 @@ class BatchCounter:
             Field.UNDATED: [each.minute for each in new.values()].count(None),
         }
         change.increase = {name: amount for name, amount in amounts.items() if amount}
-        time = int(max([each.written_at for each in new.values()], default=0))
-        limits = settings.repeat_window_hours * HOUR, settings.max_remembered_posts
-        change.posts = NewPosts(list(new), time, *limits)
+        change.posts = {post: each.written_at for post, each in new.items()}
         return change

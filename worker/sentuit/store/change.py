@@ -3,11 +3,13 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import msgspec
 
+from sentuit.counting.periods import HOUR
 from sentuit.counting.scope import Term
+from sentuit.settings import Settings
 from sentuit.store.state import FORMAT_VERSION, Loss
 
 KeyType = Literal["hash", "string", "zset", "any"]
@@ -38,15 +40,6 @@ class Step:
         return msgspec.json.encode({"id": uuid.uuid4().hex} | step)
 
 
-class NewPosts(NamedTuple):
-    """Posts to remember as counted. A repeat among them, or a lost total, refuses the change."""
-
-    keys: Sequence[str]
-    time: int
-    window: int
-    capacity: int
-
-
 @dataclass
 class Change:
     """Operations on any keys, and then one on the state, so that the cursors move last."""
@@ -58,7 +51,8 @@ class Change:
     drop: Sequence[str] = ()
     note_cursors: Sequence[str] = ()
     """State fields that are set to the cursors as they stand when the change is applied."""
-    posts: NewPosts | None = None
+    posts: Mapping[str, float] | None = None
+    """The times of posts to remember as counted. A repeat or a lost total refuses the change."""
     adds_counts: bool = False
     """Apply all its steps or none, through the journal. Any other change may stop halfway."""
     even_if_full: bool = False
@@ -81,10 +75,13 @@ class Change:
     def command(self, name: str, key: str, kind: KeyType, *arguments: str | int) -> None:
         self.run("command", {key: kind}, name, *arguments, calls=3 + len(arguments) // 4)
 
-    def conditions(self) -> dict[str, Any]:
+    def conditions(self, settings: Settings) -> dict[str, Any]:
         return {
             "expect": self.expect,
-            "posts": self.posts and self.posts._replace(keys=())._asdict(),
+            "needs_total": self.posts is not None,
+            "posts_at": int(max(self.posts.values())) if self.posts else 0,
+            "window": settings.repeat_window_hours * HOUR,
+            "capacity": settings.max_remembered_posts,
             "starts_afresh": self.starts_afresh,
             "grows": bool(self.set or not self.is_empty) and not self.even_if_full,
             "format": FORMAT_VERSION,

@@ -4,7 +4,7 @@ import random
 import ssl
 import time
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib.resources import files
@@ -89,8 +89,8 @@ class Store:
 
     def apply(self, change: Change) -> bool:
         """False if the state was not as expected, or if Redis has lost our last write."""
-        conditions, steps = change.conditions(), change.encoded_steps(self.keys.state)
-        posts = _packed(change.posts.keys) if change.posts else b""
+        conditions, steps = change.conditions(self.settings), change.encoded_steps(self.keys.state)
+        posts = _packed(change.posts or ())
         with self._explained():
             if not change.adds_counts:
                 return all(self._begin(conditions, b"", step) for step in steps)
@@ -230,7 +230,7 @@ def _explanation(error: Exception, server: str) -> SentuitError:
     )
 
 
-def _packed(digests: Sequence[str]) -> bytes:
+def _packed(digests: Iterable[str]) -> bytes:
     return bytes.fromhex("".join(digests))
 
 

@@ -20,11 +20,11 @@ else
   local writes = tonumber(redis.call('HGET', state, change.writer) or 0)
   if next(change.expect) and writes < change.writes then return REFUSED end
   if not change.starts_afresh and redis.call('EXISTS', journal) == 1 then return JOURNAL_IS_BUSY end
-  if change.posts ~= cjson.null and redis.call('EXISTS', total) == 0 then
+  if change.needs_total and redis.call('EXISTS', total) == 0 then
     if redis.call('HEXISTS', state, FIELD.STARTED .. ':') == 1 then return REFUSED end
   end
 end
-local posts = ARGV[2] ~= '' and look_up(seen, ARGV[2], change.posts.capacity)
+local posts = ARGV[2] ~= '' and look_up(seen, ARGV[2], change.capacity)
 if posts and next(posts.held) then return REFUSED end
 
 -- A script is not rolled back, so whatever can be checked is checked before the first write.
@@ -43,7 +43,7 @@ end
 if change.grows then redis.call('HSET', state, FIELD.FORMAT, change.format)
 else redis.call('HDEL', state, '') end
 
-if posts then remember_posts(posts, change.posts.time, change.posts.window) end
+if posts then remember_posts(posts, change.posts_at, change.window) end
 if not step then
   for place = 4, #ARGV do redis.call('RPUSH', journal, ARGV[place]) end
   return redis.call('HINCRBY', state, change.writer, 1)
