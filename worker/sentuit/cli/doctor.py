@@ -20,7 +20,7 @@ from sentuit.labelling.summary import Summary
 from sentuit.settings import Settings
 from sentuit.store.binding import refuse_other_origin
 from sentuit.store.client import Store
-from sentuit.stream.count_loop import origin_of
+from sentuit.stream.count_loop import describe
 from sentuit.stream.reading import RecordReader
 from sentuit.stream.rejects import FEWEST_TO_JUDGE, mostly_rejected
 from sentuit.tweets.post import Reject
@@ -160,7 +160,7 @@ def _pipeline(cluster: Cluster) -> Findings:
         ownership.check_group(cluster)
         store = Store(cluster.settings)
         with suppress(Unavailable):  # the Redis check reports that
-            refuse_other_origin(store, store.state(), origin_of(cluster, output))
+            refuse_other_origin(store, store.state(), describe(cluster, output).origin)
             yield "ok", "pipeline", "no other one uses its output topic or namespace"
 
 

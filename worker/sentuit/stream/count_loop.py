@@ -36,17 +36,12 @@ _MOST_RECORDS, _WAIT_MS = 5000, 200
 _DELETE_SECONDS, _INSPECTION_SECONDS, _MOST_SKEW_SECONDS = 1, 10, 30
 
 
-def origin_of(cluster: Cluster, output: Topic) -> Origin:
-    return Origin(cluster.id(), output.name, output.id, output.partitions)
-
-
 def describe(cluster: Cluster, topic: Topic) -> OutputTopic:
     policy = ""
     with suppress(Unavailable):  # a worker that only counts may not be allowed to ask
         policy = cluster.config(topic.name)["cleanup.policy"]
-    return OutputTopic(
-        origin_of(cluster, topic), partial(cluster.offsets, topic), "compact" in policy
-    )
+    origin = Origin(cluster.id(), topic.name, topic.id, topic.partitions)
+    return OutputTopic(origin, partial(cluster.offsets, topic), "compact" in policy)
 
 
 class CountLoop(Loop):
@@ -77,7 +72,7 @@ class CountLoop(Loop):
                     trim_samples(self.store)
                     due = Timer(_DELETE_SECONDS)
                 # An empty batch is checked too: that is how an idle counter notices a wipe.
-                if not self._count(counter, batch, output):
+                if not self._count(counter, batch):
                     counter = self._bind(cluster, output, texts)
                     if self._state.epoch != epoch:
                         return
@@ -110,16 +105,16 @@ class CountLoop(Loop):
     def take(self, records: Iterator[Record]) -> list[Record]:
         return list(islice(records, _MOST_RECORDS))
 
-    def _count(self, counter: BatchCounter, batch: Batch, output: Topic) -> bool:
+    def _count(self, counter: BatchCounter, batch: Batch) -> bool:
         now = int(self.store.clock()) if batch.jumps else 0
-        losses = {number: _loss(batch, output, number, now) for number in batch.jumps}
+        losses = {number: _loss(batch, number, now) for number in batch.jumps}
         caught_up = [number for number, behind in batch.behind.items() if not behind]
         results = Stretch(batch.records, batch.starts, batch.ends, caught_up, losses)
         summary = counter.count(results, self.going_on)
         metrics.COUNTED.inc(summary.counted)
         metrics.REPEATS.inc(summary.repeats)
         if summary.unreadable:
-            log.warning("%d records of %s are not results", summary.unreadable, output.name)
+            log.warning("%d records of %s are not results", summary.unreadable, batch.topic.name)
         if not summary.finished:
             return False
         for loss in losses.values():
@@ -154,10 +149,10 @@ class CountLoop(Loop):
         return state
 
 
-def _loss(batch: Batch, output: Topic, partition: int, now: int) -> Loss:
+def _loss(batch: Batch, partition: int, now: int) -> Loss:
     first, end = sorted((batch.starts[partition], batch.jumps[partition]))
     kept = (record.timestamp // 1000 for record in batch.records if record.partition == partition)
-    where = f"partition {partition} of {output.name}"
+    where = f"partition {partition} of {batch.topic.name}"
     return Loss(
         detail=f"{where} no longer held offsets {first} to {end - 1}", before=next(kept, now)
     )

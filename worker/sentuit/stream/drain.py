@@ -32,10 +32,9 @@ class DrainLoop(Loop):
     def session(self, cluster: Cluster) -> None:
         if "label" in self._loops:
             cluster.group(self.settings.group)  # waits for its coordinator
+        finished = {"label": self._labelled, "count": self._counted}
         while not self.stopping.wait(0.2):
-            if "label" in self._loops and not self._labelled(cluster):
-                continue
-            if "count" in self._loops and not self._counted(cluster):
+            if not all(finished[name](cluster) for name in self._loops):
                 continue
             # A loop checks for a clash with another pipeline before its first work: wait for that.
             if all(loop.worked_at for loop in self._loops.values()):

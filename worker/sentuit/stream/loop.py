@@ -45,7 +45,7 @@ class Loop(ABC):
         """Works with one set of clients until stopped. The next starts from stored offsets."""
 
     def run(self) -> None:
-        while not self.stopping.is_set():
+        while not (self.stopping.is_set() or self.failure):
             gc.collect()  # the last session's clients, with their buffers, are in reference cycles
             try:
                 with open_cluster(self.settings) as cluster:
@@ -54,7 +54,7 @@ class Loop(ABC):
                 self._crashes = 0
                 self._back_off(fault)
             except SentuitError as failure:
-                self._fail(failure)
+                self.failure = failure
             except Exception as error:
                 log.exception("unforeseen error", extra={"loop": self.name})
                 # A race inside the client can raise such an error once. A bug raises it again.
@@ -63,7 +63,8 @@ class Loop(ABC):
                 if self._crashes < _MOST_CRASHES_IN_A_ROW:
                     self._back_off(Unavailable(cause))
                 else:
-                    self._fail(SentuitError(f"{cause}: the log above shows where"))
+                    self.failure = SentuitError(f"{cause}: the log above shows where")
+        self.stopping.set()  # a loop that has failed stops the others
 
     def going_on(self) -> bool:
         self.active_at = time.monotonic()
@@ -91,7 +92,3 @@ class Loop(ABC):
         metrics.RESTARTS.labels(self.name).inc()
         self._faults += 1
         self.stopping.wait(pause_after(self._faults))
-
-    def _fail(self, failure: SentuitError) -> None:
-        self.failure = failure
-        self.stopping.set()
