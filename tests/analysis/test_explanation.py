@@ -162,6 +162,20 @@ def test_the_command_prints_themes_against_another_subject(tmp_path):
     assert "`sentuit counts --audit`" in printed, "explain has no --audit of its own"
 
 
+def test_the_typical_tweet_is_the_same_in_every_process(tmp_path, monkeypatch):
+    """Tweets with the same words tie, whatever order a process adds their words up in."""
+    draw = random.Random(0)
+    texts = [" ".join(draw.sample(VOCABULARY[:30], 30)) for _ in range(4)]
+    texts += [" ".join(draw.sample(VOCABULARY[:30], 4)) for _ in range(40)]
+    texts = [" ".join([text, *VOCABULARY[30 + n : 1530 : 100]]) for n, text in enumerate(texts)]
+    (tmp_path / "in").write_text("\n".join(json.dumps(result(text=each)) for each in texts))
+    printed = set()
+    for seed in "1234":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        printed.add(sentuit("explain", tmp_path / "in").stdout)
+    assert len(printed) == 1
+
+
 @pytest.mark.parametrize(
     "sizes", [(3, 3, 20, 100), (40, 300, 200, 2000), (900, 1500, 10**4, 20_000)]
 )

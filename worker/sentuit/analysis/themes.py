@@ -157,7 +157,6 @@ def _typical(words: Words, numbers: set[int]) -> int:
     """The tweet that shares the most words with the others, allowing for its length."""
     stems = {n: set(map(stem, filter(words.is_telling, words.tokens[n]))) for n in sorted(numbers)}
     uses = Counter(key for each in stems.values() for key in each)
-    return max(
-        stems,
-        key=lambda n: sum(math.sqrt(uses[key] - 1) for key in stems[n]) / (len(stems[n]) + 8),
-    )
+    # An exact sum, as the order of a set differs between processes.
+    shared = {n: math.fsum(math.sqrt(uses[key] - 1) for key in each) for n, each in stems.items()}
+    return max(stems, key=lambda n: shared[n] / (len(stems[n]) + 8))
