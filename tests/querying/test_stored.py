@@ -242,3 +242,10 @@ def test_a_range_far_from_any_tweet_is_empty(single_redis, year, grain):
     days = {"since": f"{year}-01-01", "until": f"{year}-01-03", "timezone": "America/Lima"}
     assert counting.counts.overview(**days, grain=grain).report.summary.total == 0
     assert counting.counts.explain(stored=True, **days, grain=grain).tweets == 0
+
+
+@pytest.mark.parametrize("text", ["bueno" + "…" * 70, "AT&amp;amp;amp;T"])
+def test_the_overview_has_a_term_whose_folded_name_is_no_spelling_of_it(counting, text):
+    add_terms(counting.store, [text])
+    counting.add(result())
+    assert [row.term for row in counting.counts.overview(last="1h").terms] == [text]

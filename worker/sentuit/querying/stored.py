@@ -15,7 +15,7 @@ from sentuit.results import Result
 from sentuit.settings import Settings
 from sentuit.store.client import Store
 from sentuit.store.samples import newest, sample
-from sentuit.store.snapshot import Snapshot, busiest_terms, tracked_names
+from sentuit.store.snapshot import Snapshot, busiest_terms
 
 _STALE_AFTER_SECONDS = 30
 _LIVENESS_NOTICES = {
@@ -36,9 +36,7 @@ class RedisSource(CountSource):
         return RedisSnapshot(self._store, periods)
 
     def busiest(self, period: Period | None, most: int) -> list[str]:
-        names = busiest_terms(self._store, cover(period or _all_time(self._store)), most)
-        quiet = tracked_names(self._store)[:most]  # a term with no tweets is in no ranking
-        return list(dict.fromkeys(names + quiet))[:most]
+        return busiest_terms(self._store, cover(period or _all_time(self._store)), most)
 
 
 class RedisSnapshot(CountSnapshot):

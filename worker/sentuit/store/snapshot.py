@@ -1,5 +1,6 @@
 """Reads counts for queries: buckets as of one moment, and the busiest terms of a range."""
 
+import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -76,7 +77,7 @@ class Snapshot:
 
 
 def busiest_terms(store: Store, buckets: Iterable[Bucket], most: int) -> list[str]:
-    """The names of the terms with the most tweets in these buckets, the busiest first.
+    """The terms with the most tweets in these buckets, the busiest first, and then some with none.
 
     Only the leading terms of each bucket are added up, so the order can be wrong among close ones.
     """
@@ -87,16 +88,11 @@ def busiest_terms(store: Store, buckets: Iterable[Bucket], most: int) -> list[st
     for ranking in filter(None, store.read(reads)):
         for term, amount in zip(ranking[::2], ranking[1::2], strict=True):
             tweets[unquote(term)] += int(amount)
-    # The rankings still name terms that have since been removed.
-    tracked = set(tracked_names(store))
-    return [term for term, _ in tweets.most_common() if term in tracked][:most]
-
-
-def tracked_names(store: Store) -> list[str]:
-    """The whole state is read only when the terms have changed."""
-    return _names(store, *store.read([("HMGET", store.keys.state, Field.TERMS_VERSION)])[0])
+    tracked = _tracked(store, *store.read([("HGET", store.keys.state, Field.TERMS_VERSION)]))
+    return [tracked[name] for name in heapq.nlargest(most, tracked, key=tweets.__getitem__)]
 
 
 @lru_cache(maxsize=4)
-def _names(store: Store, terms_version: str) -> list[str]:
-    return sorted(store.state().live_terms)
+def _tracked(store: Store, terms_version: str) -> dict[str, str]:
+    """Each term's text by its name. The whole state is read only when the terms have changed."""
+    return {name: term.text for name, term in sorted(store.state().live_terms.items())}
