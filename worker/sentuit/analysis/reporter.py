@@ -113,11 +113,8 @@ class Reporter:
     def _read(self, name: str | None, periods: Sequence[Period | None]) -> _Readings:
         """A query that found nothing, and needs a field that no result has, is `untracked`."""
         snapshot, term = self.snapshot, self.snapshot.term(name)
-        if (
-            term
-            and missing_fields(term.query, snapshot.fields_seen)
-            and not snapshot.read(name, None).totals
-        ):
+        lacks_field = term and missing_fields(term.query, snapshot.fields_seen)
+        if lacks_field and not snapshot.read(name, None).totals:
             return dict.fromkeys(periods, Reading(Totals(), "untracked"))
         return {period: snapshot.read(name, period) for period in set(periods)}
 

@@ -45,6 +45,7 @@ input_topic = click.option("--input-topic", help="[default: tweets]")
 output_topic = click.option("--output-topic", help="[default: tweets.labelled]")
 reject_topic = click.option("--reject-topic", help="[default: tweets.rejected]")
 delete_topic = click.option("--delete-topic", help="[default: tweets.deleted]")
+record_topics = together(broker, output_topic, delete_topic)
 redis = together(
     click.option("--redis-url", help="[default: redis://127.0.0.1:6379/0]"),
     click.option("--namespace", help="The counts' prefix in Redis. [default: sentuit]"),

@@ -17,9 +17,7 @@ from sentuit.stream.count_loop import describe
 
 @click.command()
 @click.option("--force", is_flag=True, help="Go on even if the topic cannot restore all counts.")
-@options.broker
-@options.output_topic
-@options.delete_topic
+@options.record_topics
 @options.redis
 def rebuild(force: bool, **given: Any) -> None:
     """Discard the counts, for the workers to count the output topic again. Terms are kept."""

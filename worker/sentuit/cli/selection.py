@@ -41,9 +41,7 @@ source_options = options.together(options.redis, options.input_file, options.mod
 selection = options.together(
     filter_options,
     click.option("--polarity", metavar="LABEL", help="Only N, NEU, NONE or P."),
-    options.broker,
-    options.output_topic,
-    options.delete_topic,
+    options.record_topics,
     source_options,
 )
 

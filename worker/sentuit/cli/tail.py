@@ -38,10 +38,8 @@ from sentuit.tweets.post import Reason
     help="Only such rejects.",
 )
 @click.option("--deletes", is_flag=True, help="Follow the delete topic instead.")
-@options.broker
-@options.output_topic
+@options.record_topics
 @options.reject_topic
-@options.delete_topic
 def tail(
     from_start: bool,
     since: str | None,
