@@ -208,3 +208,17 @@ def test_a_dask_cluster_gives_the_same_frame(labeller, tmp_path):
         meta = labeller.label_frame(parts.head(0))
         labelled = parts.map_partitions(labeller.label_frame, progress=False, meta=meta).compute()
     pd.testing.assert_frame_equal(labelled, labeller.label_frame(frame), atol=0.001)
+
+
+def test_a_delete_record_in_a_frame_saved_as_csv_withdraws_its_post(tmp_path):
+    posts = [{"id": digit * 19, "text": "hola"} for digit in "12"]
+    delete = {"id": "1" * 19, "platform": "x", "deleted_at": None, "author_id": None}
+    pd.DataFrame([*posts, delete]).to_csv(tmp_path / "a.csv", index=False)
+    assert [each["text"] for each in Counts.from_file(tmp_path / "a.csv").tweets()] == ["", "hola"]
+
+
+@libraries
+def test_a_post_without_a_text_is_not_taken_for_a_delete(labeller, library):
+    rows = [{"id": "1" * 19, "platform": "x", "text": text} for text in ("hola", None)]
+    labelled = labeller.label_frame(library.DataFrame(rows))
+    assert (cells(labelled, "reject"), cells(labelled, "deleted")[0]) == ([None, "no_text"], False)

@@ -59,6 +59,6 @@ def _lines(columns: dict[str, nw.Series[Any]], rows: int) -> Iterator[Line]:
             ):
                 if not is_null:
                     row[name] = cell.tolist() if hasattr(cell, "tolist") else cell
-                elif has_results or name == "deleted_at":  # `may_withdraw` looks for this key
+                elif has_results or name == "deleted_at":  # it marks a delete record
                     row[name] = None
         yield from map(Line, count(start), map(row_message, part))

@@ -291,7 +291,9 @@ def _is_own_delete(value: Json) -> bool:
     """Whether this is a delete record, or a result or row that sentuit marked as deleted."""
     if "variant_source" in value and is_true(value.get("deleted")):
         return value["platform"] in (None, "", *_NAMES)
-    return value["platform"] in _NAMES and _without_nulls(value).keys() <= _DELETE_FIELDS
+    if "deleted_at" not in value or value["platform"] not in _NAMES:
+        return False
+    return all(name in _DELETE_FIELDS or cell in (None, "") for name, cell in value.items())
 
 
 def _without_nulls(row: Json) -> Json:
