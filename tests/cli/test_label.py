@@ -128,6 +128,17 @@ def test_a_file_gets_only_results_unless_its_deletes_are_asked_for(withdrawing):
     assert len(piped.splitlines()) == 5
 
 
+@pytest.mark.parametrize("named", "123")
+def test_a_delete_of_any_version_marks_them_all_and_their_retweets(tmp_path, named):
+    versions = [{"id": n, "edit_history_tweet_ids": ["1", n]} for n in "123"]
+    retweets = [{"id_str": f"9{n}", "retweeted_status": {"id_str": n}} for n in "123"]
+    posts = [post | {"text": "hola"} for post in (*versions, *retweets, {"id_str": "4"})]
+    messages = [*posts, {"delete": {"status": {"id_str": named}}}]
+    (tmp_path / "raw").write_text("\n".join(map(json.dumps, messages)))
+    results = map(json.loads, sentuit("label", tmp_path / "raw").stdout.splitlines())
+    assert [each.get("deleted") for each in results] == [True] * 6 + [None]
+
+
 @pytest.fixture
 def long_file(tmp_path):
     lines = [json.dumps({"text": "hola" if n % 999 else "", "a": "b" * 100}) for n in range(7000)]

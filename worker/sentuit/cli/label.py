@@ -44,9 +44,8 @@ def label(file: Path, as_csv: bool, deletes: bool | None, **given: Any) -> None:
     settings, path, summary = FileSettings.load(**given), options.path_or_stdin(file), Summary()
     is_file = bool(path) and file_size(path) is not None  # only a file can be read twice
     with printing.progress("Looking for deletes", "bytes") as show:
-        keys = delete_keys(
-            read_file(path, settings, show) if is_file else (), MessageReader(settings)
-        )
+        reader = MessageReader(settings)
+        keys = delete_keys(lambda: read_file(path, settings, show), reader) if is_file else set()
     with_deletes = not is_file if deletes is None else deletes
 
     def render(records: list[Result | Delete]) -> bytes:

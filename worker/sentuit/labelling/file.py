@@ -15,11 +15,11 @@ from sentuit.labelling.processes import forked_map
 from sentuit.labelling.summary import Summary
 from sentuit.model.bundle import bundle_folder
 from sentuit.model.runtime import usable_cores
-from sentuit.results import Delete, Result, Source, withdrawing_keys
+from sentuit.results import Delete, Result, Source, digest, withdrawing_keys
 from sentuit.settings import FileSettings
-from sentuit.tweets.messages import MessageReader
-from sentuit.tweets.platforms import may_withdraw
-from sentuit.tweets.post import Line, Reject
+from sentuit.tweets.messages import Item, MessageReader
+from sentuit.tweets.platforms import may_withdraw, x
+from sentuit.tweets.post import Line, Post, Reject
 
 Rendered = TypeVar("Rendered")
 Render = Callable[[list[Result | Delete]], Rendered]
@@ -69,14 +69,23 @@ def label_lines(
         raise failures[0]
 
 
-def delete_keys(lines: Iterable[Line], reader: MessageReader) -> set[str]:
-    """The keys of the input's deletes. Damaged input is no error here: labelling reports it."""
-    keys: set[str] = set()
-    with suppress(SentuitError):
-        for _, content in lines:
-            if isinstance(content, bytes) and may_withdraw(content):
-                keys.update(item.key for item in reader.read(content) if isinstance(item, Delete))
-    return keys
+def delete_keys(read_lines: Callable[[], Iterable[Line]], reader: MessageReader) -> set[str]:
+    """The keys of the input's deletes, and of the other versions of the posts that those name."""
+
+    def items(is_wanted: Callable[[bytes], bool]) -> Iterator[Item]:
+        with suppress(SentuitError):  # labelling reports damaged input
+            for _, content in read_lines():
+                if isinstance(content, bytes) and is_wanted(content):
+                    yield from reader.read(content)
+
+    platforms = {item.key: item.platform for item in items(may_withdraw) if type(item) is Delete}
+    first_of = {}
+    if x.NAME in platforms.values():  # only there does an edit have an id of its own
+        for post in items(lambda message: b"edit" in message.lower()):
+            if type(post) is Post and post.platform and post.id and post.edit_of:
+                first_of[digest(post.platform, post.id)] = digest(post.platform, post.edit_of)
+    keys = {*platforms, *(first for key, first in first_of.items() if key in platforms)}
+    return keys | {key for key, first in first_of.items() if first in keys}
 
 
 def marked(result: Result, keys: set[str]) -> Result:

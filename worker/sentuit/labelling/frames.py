@@ -56,7 +56,7 @@ def _pandas_part(pandas: Any, rows: Rows, names: list[str]) -> Any:
 
 def _batches(labeller: Labeller, frame: Any, settings: ReadingSettings) -> Iterator[Rows]:
     reader, blank = MessageReader(settings), [None] * len(result_columns(settings.keep))
-    keys = delete_keys(frame_lines(frame, settings), reader)
+    keys = delete_keys(lambda: frame_lines(frame, settings), reader)
 
     def row_of(value: Result | Delete | Reject | None) -> list[object]:
         if isinstance(value, dict):
