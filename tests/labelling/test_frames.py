@@ -222,3 +222,17 @@ def test_a_post_without_a_text_is_not_taken_for_a_delete(labeller, library):
     rows = [{"id": "1" * 19, "platform": "x", "text": text} for text in ("hola", None)]
     labelled = labeller.label_frame(library.DataFrame(rows))
     assert (cells(labelled, "reject"), cells(labelled, "deleted")[0]) == ([None, "no_text"], False)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pd.json_normalize])
+@pytest.mark.parametrize(
+    "event", [{"delete": {"status": {"id_str": "1"}}}, {"user_delete": {"id_str": "71"}}]
+)
+def test_a_platforms_delete_in_a_csv_withdraws_its_post(labeller, tmp_path, table, event):
+    posts = [{"id_str": n, "text": "hola", "user": {"id_str": f"7{n}"}} for n in "12"]
+    frame = table([*posts, event, {"id_str": "3", "text": ""}])
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    assert [each["text"] for each in Counts.from_file(tmp_path / "a.csv").tweets()] == ["", "hola"]
+    labelled = labeller.label_frame(frame)
+    assert cells(labelled, "reject") == [None, None, "delete", "no_text"]
+    assert cells(labelled, "deleted")[:2] == [True, False]

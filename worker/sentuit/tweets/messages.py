@@ -186,10 +186,8 @@ class MessageReader:
         if value.get("text") is None:
             if _SETTINGS_KEY in value and not context.parents:
                 return self._read_with_settings(value)
-            event = _without_nulls(value)
-            for platform in PLATFORMS:
-                if (deletes := platform.deletes(event)) is not None:
-                    return [*deletes] or [None]
+            if (deletes := _deletes_in(_without_nulls(value))) is not None:
+                return [*deletes] or [None]
         if context.includes:
             value = x.joined(value, context.includes)
         for platform in PLATFORMS:
@@ -215,6 +213,8 @@ class MessageReader:
         if (is_blank or ONLY_X_LINK.fullmatch(text)) and "text" in fields and has_media(value):
             return [None]
         if is_blank:
+            if deletes := _deletes_in(_unflattened(value)):
+                return [*deletes]
             raise Unreadable("no_text", self._why_no_text(value, fields))
         if len(text) <= MAX_TEXT_LENGTH:  # `read_post` rejects a longer text at once
             context.totals.characters += len(text)
@@ -294,6 +294,30 @@ def _is_own_delete(value: Json) -> bool:
     if "deleted_at" not in value or value["platform"] not in _NAMES:
         return False
     return all(name in _DELETE_FIELDS or cell in (None, "") for name, cell in value.items())
+
+
+def _deletes_in(event: Json) -> list[Delete] | None:
+    """What an event withdraws, perhaps nothing. None if no platform knows it as an event."""
+    for platform in PLATFORMS:
+        if (deletes := platform.deletes(event)) is not None:
+            return deletes
+    return None
+
+
+def _unflattened(row: Json) -> Json:
+    """The object that a table holds as dotted names, or as text in cells. Empty if it is no row."""
+    whole: Json = {}
+    for name, cell in row.items():
+        if type(cell) is dict:
+            return {}
+        if cell not in (None, ""):
+            place, (*parents, key) = whole, name.split(".", _MAX_WRAPPERS)
+            for parent in parents:
+                if type(place.get(parent)) is not dict:
+                    place[parent] = {}
+                place = place[parent]
+            place[key] = (type(cell) is str and decoding.object_in(cell)) or cell
+    return whole
 
 
 def _without_nulls(row: Json) -> Json:
